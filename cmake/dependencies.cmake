@@ -1,7 +1,7 @@
 # Each dependency is the system's copy, else a pinned upstream release. All are linked statically.
 #
 # GPUREADY_DEPS_DIR names a folder prepared by scripts/windows-deps, for a cross-build without the network:
-# include/ holds the header-only libraries, and minizip/, re2/ and googletest/ hold sources.
+# include/ holds the header-only libraries, and minizip/, re2/, yaml-cpp/ and googletest/ hold sources.
 include(FetchContent)
 set(GPUREADY_DEPS_DIR "" CACHE PATH "Folder of headers and sources for a cross-build")
 find_package(Threads REQUIRED)
@@ -82,6 +82,30 @@ else()
   target_link_libraries(deps_re2 PUBLIC Threads::Threads)
 endif()
 add_library(deps::re2 ALIAS deps_re2)
+
+find_library(YAML_ARCHIVE libyaml-cpp.a)
+find_path(YAML_INCLUDE_DIR yaml-cpp/yaml.h)
+if(YAML_ARCHIVE AND YAML_INCLUDE_DIR)
+  add_library(deps_yaml INTERFACE)
+  target_include_directories(deps_yaml SYSTEM INTERFACE ${YAML_INCLUDE_DIR})
+  target_link_libraries(deps_yaml INTERFACE ${YAML_ARCHIVE})
+else()
+  if(EXISTS ${GPUREADY_DEPS_DIR}/yaml-cpp/src/parser.cpp)
+    set(yaml_SOURCE_DIR ${GPUREADY_DEPS_DIR}/yaml-cpp)
+  else()
+    gpuready_download(yaml jbeder/yaml-cpp 0.8.0)
+  endif()
+  # The parser alone.
+  add_library(deps_yaml STATIC)
+  foreach(name depthguard directives exceptions exp null parser regex_yaml scanner scanscalar scantag scantoken
+               simplekey singledocparser stream tag)
+    target_sources(deps_yaml PRIVATE ${yaml_SOURCE_DIR}/src/${name}.cpp)
+  endforeach()
+  target_include_directories(deps_yaml SYSTEM PUBLIC ${yaml_SOURCE_DIR}/include)
+  target_compile_definitions(deps_yaml PUBLIC YAML_CPP_STATIC_DEFINE)
+  target_compile_options(deps_yaml PRIVATE -w -ffunction-sections)
+endif()
+add_library(deps::yaml ALIAS deps_yaml)
 
 if(GPUREADY_TESTS)
   find_package(GTest CONFIG QUIET)

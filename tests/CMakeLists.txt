@@ -9,6 +9,11 @@ target_compile_options(unit_tests PRIVATE -O0)
 add_executable(test_child standin/child.cpp)
 target_link_libraries(test_child PRIVATE gpuready_host)
 add_dependencies(unit_tests test_child)
+foreach(name launcher wsl)
+  add_executable(standin_${name} standin/${name}.cpp)
+  target_link_libraries(standin_${name} PRIVATE gpuready_host)
+  add_dependencies(unit_tests standin_${name})
+endforeach()
 
 # The whole-program tests build the stand-in driver themselves. This target gives clang-tidy its flags.
 add_library(standin_driver OBJECT EXCLUDE_FROM_ALL standin/driver.cpp)

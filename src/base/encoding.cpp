@@ -93,4 +93,19 @@ std::string shell_quote(std::string_view word) {
   return "$'" + printable(replace_all(replace_all(word, "\\", "\\\\"), "'", "\\'")) + "'";
 }
 
+bool is_ascii(std::string_view text) {
+  return all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
+}
+
+std::string powershell_quote(std::string_view word, bool argument) {
+  const auto plain = [](char c) { return is_letter(c) || is_digit(c) || contains("_-+=./:\\", {&c, 1}); };
+  // PowerShell splits an option at a dot or a colon.
+  const bool splits = word.starts_with('-') && word.find_first_of(".:") != std::string_view::npos;
+  if (argument && !word.empty() && all_of(word, plain) && !splits) return std::string(word);
+  std::string quoted = printable(word);
+  for (const std::string mark : {"'", "\u2018", "\u2019", "\u201A", "\u201B"})
+    quoted = replace_all(quoted, mark, mark + mark);
+  return "'" + quoted + "'";
+}
+
 }  // namespace gpuready

@@ -32,6 +32,10 @@ std::string_view name_of(FoundBy rule) {
       return "PATH";
     case FoundBy::windows:
       return "part of Windows";
+    case FoundBy::added_folder:
+      return "added folder";
+    case FoundBy::redistributable:
+      return "Visual C++ runtime";
   }
   return {};
 }

@@ -26,6 +26,10 @@ enum class FoundBy {
   search_path,
   /// A part of Windows itself, which cannot be looked up from another system.
   windows,
+  /// One that the program has named with AddDllDirectory.
+  added_folder,
+  /// A part of the Visual C++ runtime, where no Windows is at hand to look it up in.
+  redistributable,
 };
 
 /// "RPATH", "LD_LIBRARY_PATH", "cache" and so on.
@@ -53,7 +57,7 @@ struct LoadedLibrary {
   /// Other copies further down the search order.
   Strings shadows;
 
-  [[nodiscard]] bool absent() const { return !path && found_by != FoundBy::windows; }
+  [[nodiscard]] bool absent() const { return !path && found_by == FoundBy::nothing; }
   [[nodiscard]] bool incomplete() const { return !missing_versions.empty() || !missing_symbols.empty(); }
   [[nodiscard]] bool loads() const { return !absent() && damage.empty() && !incomplete(); }
 };

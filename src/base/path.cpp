@@ -56,4 +56,13 @@ bool is_within(std::string_view path, std::string_view folder) {
   return path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/';
 }
 
+std::string from_windows_path(std::string_view path) {
+  path = trim(path, " \t\r\n\"");
+  return replace_all(path.starts_with(R"(\\?\)") ? path.substr(4) : path, "\\", "/");
+}
+
+std::string to_windows_path(std::string_view path) {
+  return (path.starts_with('/') && !path.starts_with("//") ? "C:" : "") + replace_all(path, "/", "\\");
+}
+
 }  // namespace gpuready

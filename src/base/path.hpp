@@ -15,5 +15,9 @@ std::string file_name(std::string_view path);
 /// Removes `.`, `..` and doubled slashes without regard to links.
 std::string normal_path(std::string_view path);
 bool is_within(std::string_view path, std::string_view folder);
+/// A Windows path with forward slashes, and without quotes round it or a \\?\ in front.
+std::string from_windows_path(std::string_view path);
+/// With backslashes. A path from the top of a mounted disk is taken to be on C:.
+std::string to_windows_path(std::string_view path);
 
 }  // namespace gpuready

@@ -121,4 +121,9 @@ std::string format_size(std::uint64_t bytes) {
   return mebibytes < 1024 ? strf("{:.0f} MiB", mebibytes) : strf("{:.3g} GiB", mebibytes / 1024);
 }
 
+std::string listed(Strings parts) {
+  std::erase(parts, "");
+  return join(parts, ", ");
+}
+
 }  // namespace gpuready

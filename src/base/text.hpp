@@ -27,6 +27,8 @@ Strings words(std::string_view text, std::string_view separators = " \t\r\n");
 /// The lines that are not empty, whatever ends them.
 Strings lines(std::string_view text);
 std::string join(const Strings& parts, std::string_view separator);
+/// "a, b, c", without the parts that are empty.
+std::string listed(Strings parts);
 /// "a, b and c"
 std::string join_and(const Strings& parts);
 

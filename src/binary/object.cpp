@@ -1,6 +1,7 @@
 #include "binary/object.hpp"
 
 #include "base/error.hpp"
+#include "base/list.hpp"
 #include "binary/cubin.hpp"
 #include "binary/fatbin.hpp"
 #include "binary/pe.hpp"
@@ -54,8 +55,9 @@ std::optional<Object> read_object(const ByteSource& source) {
   if (start.starts_with(archive_magic)) return read_static_library(source);
   if (start.starts_with("MZ")) {
     PeFile file = read_pe(source);
+    append(file.imports, std::move(file.delayed_imports));
     return Object{
-        file.is_library ? "Windows DLL" : "Windows program", std::move(file.code), {}, std::move(file.imports)};
+        file.is_library ? "Windows DLL" : "Windows program", read_pe_device_code(source), {}, std::move(file.imports)};
   }
   if (auto code = read_ptx(source)) return Object{"PTX", std::move(*code)};
   return std::nullopt;

@@ -44,36 +44,79 @@ std::uint64_t offset_of(const std::vector<Section>& sections, std::uint64_t addr
   throw Error("damaged: an import lies outside every section");
 }
 
-void read_imports(const ByteSource& source, const std::vector<Section>& sections, std::string_view optional_header,
-                  const ImportTable& kind, Strings& names) {
-  const std::size_t directories = u16(optional_header, 0) == 0x20B ? 112 : 96;
-  if (u32(optional_header, directories - 4) <= kind.directory) return;
-  const std::uint32_t address = u32(optional_header, directories + kind.directory * 8);
-  if (address == 0) return;
-  const std::uint64_t start = offset_of(sections, address);
-  for (std::size_t i = 0; i <= most_imports; ++i) {
-    const std::uint32_t name = u32(source.read(start + i * kind.record_size, kind.record_size), kind.name_at);
-    if (name == 0) return;
-    add_once(names, source.read_string(offset_of(sections, name)).substr(0, 4096));
+struct Headers {
+  explicit Headers(const ByteSource& source) {
+    const std::uint64_t start = u32(source.read(0, 64), 60);
+    file = source.read(start, 24);
+    if (!file.starts_with(std::string_view("PE\0\0", 4))) throw Error("damaged: it has no PE header");
+    image = source.read(start + 24, u16(file, 20));
+    sections = read_sections(source, start + 24 + image.size(), u16(file, 6));
   }
-  throw Error("damaged: it imports more than the limit of 4,096 DLLs");
+
+  [[nodiscard]] bool wide() const { return u16(image, 0) == 0x20B; }
+  /// Where in the file one of the standard tables starts, if there is one.
+  [[nodiscard]] std::optional<std::uint64_t> table(std::size_t directory) const {
+    const std::size_t directories = wide() ? 112 : 96;
+    const std::uint32_t address =
+        u32(image, directories - 4) <= directory ? 0 : u32(image, directories + directory * 8);
+    return address == 0 ? std::nullopt : std::optional(offset_of(sections, address));
+  }
+
+  std::string file;
+  std::string image;
+  std::vector<Section> sections;
+};
+
+Strings read_imports(const ByteSource& source, const Headers& headers, const ImportTable& kind) {
+  Strings names;
+  const auto start = headers.table(kind.directory);
+  for (std::size_t i = 0; start; ++i) {
+    const std::uint32_t name = u32(source.read(*start + i * kind.record_size, kind.record_size), kind.name_at);
+    if (name == 0) break;
+    if (i == most_imports) throw Error("damaged: it imports more than the limit of 4,096 DLLs");
+    add_once(names, source.read_string(offset_of(headers.sections, name)).substr(0, 4096));
+  }
+  return names;
+}
+
+/// Resources form a tree of type, name and language. The loader never reads them, so damage there is none to it.
+std::optional<Version> read_version(const ByteSource& source, const Headers& headers) try {
+  constexpr std::uint32_t version_type = 16;
+  const auto top = headers.table(2);
+  if (!top) return std::nullopt;
+  const std::string root = source.read(*top, 16);
+  const std::string types = source.read(*top + 16, (u16(root, 12) + u16(root, 14)) * 8ULL);
+  for (std::size_t at = 0; at < types.size(); at += 8) {
+    if (u32(types, at) != version_type) continue;
+    std::uint32_t next = u32(types, at + 4);
+    for (int level = 0; level < 2; ++level) next = u32(source.read(*top + (next & 0x7FFFFFFFU) + 16, 8), 4);
+    const std::string block = source.read_some(offset_of(headers.sections, u32(source.read(*top + next, 4), 0)), 128);
+    const auto fixed = after(block, "\xBD\x04\xEF\xFE");
+    const auto part = [&](std::size_t offset) { return static_cast<int>(u16(fixed, offset)); };
+    return Version{part(6), part(4), part(10), part(8)};
+  }
+  return std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 }  // namespace
 
 PeFile read_pe(const ByteSource& source) {
-  const std::uint64_t start = u32(source.read(0, 64), 60);
-  const std::string header = source.read(start, 24);
-  if (!header.starts_with(std::string_view("PE\0\0", 4))) throw Error("damaged: it has no PE header");
-  const std::string optional_header = source.read(start + 24, u16(header, 20));
-  const auto sections = read_sections(source, start + 24 + optional_header.size(), u16(header, 6));
+  const Headers headers(source);
+  return {.is_library = (u16(headers.file, 22) & 0x2000U) != 0,
+          .wide = headers.wide(),
+          .linker = {static_cast<int>(u8(headers.image, 2)), static_cast<int>(u8(headers.image, 3))},
+          .version = read_version(source, headers),
+          .imports = read_imports(source, headers, at_start),
+          .delayed_imports = read_imports(source, headers, on_first_use)};
+}
 
-  PeFile file{.is_library = (u16(header, 22) & 0x2000U) != 0};
-  for (const auto& kind : {at_start, on_first_use}) read_imports(source, sections, optional_header, kind, file.imports);
-  if (const auto* fatbins = first_where(sections, [](const Section& section) { return section.name == ".nv_fatb"; })) {
-    file.code = read_fatbins(Slice(source, fatbins->offset, fatbins->size));
-  }
-  return file;
+DeviceCode read_pe_device_code(const ByteSource& source) {
+  const Headers headers(source);
+  const auto* fatbins =
+      first_where(headers.sections, [](const Section& section) { return section.name == ".nv_fatb"; });
+  return fatbins == nullptr ? DeviceCode() : read_fatbins(Slice(source, fatbins->offset, fatbins->size));
 }
 
 }  // namespace gpuready

@@ -12,6 +12,8 @@
 #include "host/environment.hpp"
 #include "host/file_system.hpp"
 #include "host/system.hpp"
+#include "probe/guest.hpp"
+#include "remote/site.hpp"
 #include "render/json.hpp"
 
 namespace gpuready {
@@ -50,7 +52,7 @@ void add_machine_options(CLI::App& command, Options& options) {
           "--driver", [&](const std::string& value) { options.driver = value; },
           "Judge for this driver instead, such as 535.183.01")
       ->type_name("VERSION|none");
-  command.add_flag("--no-live", options.no_live, "Read files only; do not start the driver");
+  command.add_flag("--no-live", options.no_live, "Read files only; start neither the driver nor a container engine");
   const auto set_timeout = [&](const std::string& value) {
     double seconds = 0;
     if (!CLI::detail::lexical_cast(replace_all(value, ",", "."), seconds) || !(seconds > 0 && seconds <= 3600)) {
@@ -82,21 +84,29 @@ CLI::Option* add_from(CLI::App& command, Options& options) {
       ->check(not_empty);
 }
 
-/// The ways to say which machine is meant.
-void add_sources(CLI::App& command, Options& options) {
-  CLI::Option* python = add_python(command, options);
+CLI::Option* add_wsl(CLI::App& command, Options& options) {
+  return command.add_option("--wsl", options.wsl, "From Windows: examine this WSL distribution")
+      ->type_name("NAME")
+      ->check(not_empty);
+}
+
+/// The ways to say which machine is meant. Returns --from.
+CLI::Option* add_sources(CLI::App& command, Options& options) {
   CLI::Option* root = add_root(command, options);
-  add_from(command, options)->excludes(python)->excludes(root);
+  CLI::Option* from = add_from(command, options)->excludes(root);
+  add_wsl(command, options)->excludes(root)->excludes(from);
   add_machine_options(command, options);
+  return from;
 }
 
 void doctor_options(CLI::App& command, Options& options) {
   command
       .add_option("goals", options.goals,
-                  "Answer yes or no for each: gpu, driver, toolkit, cudnn, torch, tensorflow, jax, cupy, onnxruntime, "
+                  "Answer yes or no for each: gpu, driver, wsl, docker, toolkit, cudnn, torch, tensorflow, jax, cupy, "
+                  "onnxruntime, "
                   "mindspore, chainer")
       ->type_name("");
-  add_sources(command, options);
+  add_python(command, options)->excludes(add_sources(command, options));
 }
 
 void inspect_options(CLI::App& command, Options& options) {
@@ -126,7 +136,7 @@ void snapshot_options(CLI::App& command, Options& options) {
       ->type_name("FILE")
       ->check(not_empty);
   command.add_flag("--markdown", options.markdown, "Write a page for a bug report, with the snapshot folded inside");
-  add_sources(command, options);
+  add_python(command, options)->excludes(add_sources(command, options));
 }
 
 void diff_options(CLI::App& command, Options& options) {
@@ -136,6 +146,16 @@ void diff_options(CLI::App& command, Options& options) {
   command.footer("Exit status: 0 if they are alike, 1 if they differ.");
 }
 
+void container_options(CLI::App& command, Options& options) {
+  command.add_option("action", "check")->required()->type_name("")->check(CLI::IsMember({"check"}));
+  command
+      .add_option("what", options.file,
+                  "A Dockerfile, Compose file, devcontainer.json, daemon.json, folder (default: this one) or image")
+      ->type_name("");
+  add_sources(command, options);
+  command.footer("Example: gpuready container check compose.yaml");
+}
+
 struct Command {
   const char* name;
   const char* purpose;
@@ -143,17 +163,19 @@ struct Command {
   Outcome (*run)(const std::shared_ptr<const Knowledge>&, const Options&);
 };
 
-constexpr std::array<Command, 5> commands{{
+constexpr std::array<Command, 6> commands{{
     {"doctor", "Examine this machine and name the cause (the default)", doctor_options, doctor_command},
     {"inspect", "Will this file run on this GPU, and which libraries will it load?", inspect_options, inspect_command},
     {"explain", "Turn an error log or a pasted bug report into its cause", explain_options, explain_command},
     {"snapshot", "Save the facts about this machine, with private names removed", snapshot_options, snapshot_command},
     {"diff", "Show what changed between two snapshots, or group many", diff_options, diff_command},
+    {"container", "container check: will this file or image get, and can it use, this GPU?", container_options,
+     container_command},
 }};
 
 /// `doctor` is the default, and options may come before a command's name.
 const Command& put_command_first(Strings& arguments) {
-  const Strings with_value{"--gpu", "--driver", "--root", "--python", "--timeout", "--from", "-o", "--output"};
+  const Strings with_value{"--gpu", "--driver", "--root", "--python", "--timeout", "--from", "--wsl", "-o", "--output"};
   if (!arguments.empty() && has(Strings{"-h", "--help", "--version"}, arguments.front())) return commands.front();
   for (auto at = arguments.begin(); at != arguments.end(); ++at) {
     if (const Command* named = first_where(commands, [&](const Command& command) { return *at == command.name; })) {
@@ -214,6 +236,9 @@ int run_command_line(Strings arguments) {
     answer_driver_query(arguments[1]);
     return fine;
   }
+  if (!arguments.empty() && arguments[0] == facts_argument)
+    return write_to(Stream::output, answer_question(std::make_shared<const Knowledge>(), arguments)) ? fine
+                                                                                                     : problem_found;
   const bool json =
       std::find(arguments.begin(), arguments.end(), "--json") < std::find(arguments.begin(), arguments.end(), "--");
   Outcome outcome;

@@ -17,6 +17,7 @@ struct Options {
   bool no_live = false;
   std::string root;
   std::string python;
+  std::string wsl;
   Strings gpus;
   std::optional<std::string> driver;
   std::optional<double> timeout;
@@ -43,6 +44,7 @@ Outcome doctor_command(const std::shared_ptr<const Knowledge>& knowledge, const 
 Outcome inspect_command(const std::shared_ptr<const Knowledge>& knowledge, const Options& options);
 Outcome explain_command(const std::shared_ptr<const Knowledge>& knowledge, const Options& options);
 Outcome snapshot_command(const std::shared_ptr<const Knowledge>& knowledge, const Options& options);
+Outcome container_command(const std::shared_ptr<const Knowledge>& knowledge, const Options& options);
 Outcome diff_command(const std::shared_ptr<const Knowledge>& knowledge, const Options& options);
 
 /// Parses the command line, runs the command and prints the result.

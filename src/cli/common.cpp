@@ -4,10 +4,15 @@
 
 namespace gpuready {
 
-ProbeOptions probe_options(const Options& options) {
+ProbeOptions probe_options(const Options& options, bool wants_engines) {
   ProbeOptions result{.root = options.root,
                       .python = options.python,
+                      .wsl = options.wsl,
                       .live = !options.no_live && !(options.driver && !options.gpus.empty())};
+  result.engines = options.no_live ? AskEngines::none
+                   : wants_engines ? AskEngines::all
+                   : result.live   ? AskEngines::docker
+                                   : AskEngines::none;
   if (options.timeout)
     result.time_limit = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(*options.timeout));
   result.progress = [](const std::string& message) { write_to(Stream::error, message + "...\n"); };

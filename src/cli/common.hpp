@@ -11,7 +11,8 @@
 // What the commands share.
 namespace gpuready {
 
-ProbeOptions probe_options(const Options& options);
+/// `wants_engines` has every container engine asked, also where the driver is not.
+ProbeOptions probe_options(const Options& options, bool wants_engines = false);
 
 Json json_of(const std::optional<Version>& version);
 Json json_of(const LoadedLibrary& library);

@@ -1,3 +1,4 @@
+#include "base/list.hpp"
 #include "cli/common.hpp"
 #include "cli/doctor_report.hpp"
 #include "cli/input.hpp"
@@ -7,8 +8,12 @@
 namespace gpuready {
 namespace {
 
-std::string origin_line(const Transcript& told) {
+std::string origin_line(const Transcript& told, const Options& options) {
   Page page(terminal_of(Stream::output));
+  if (!options.wsl.empty() && told.machine.wsl)
+    page.line(
+        {{"Inside " + told.machine.wsl->distribution + ". Type the commands there, unless they say \"in Windows\".",
+          Tone::faint}});
   if (told.taken)
     page.line({{"From a snapshot of " + *told.taken + ". In its paths, user and host stand for the real names.",
                 Tone::faint}});
@@ -20,7 +25,7 @@ std::string origin_line(const Transcript& told) {
 Outcome doctor_command(const std::shared_ptr<const Knowledge>& knowledge, const Options& options) {
   const Strings goals = parse_goals(*knowledge, options.goals);
   const Assumptions assumptions(*knowledge, options.gpus, options.driver);
-  Transcript told = options.from.empty() ? Transcript{probe(knowledge, probe_options(options))}
+  Transcript told = options.from.empty() ? Transcript{probe(knowledge, probe_options(options, has(goals, "docker")))}
                                          : read_machine(*knowledge, options.from);
   assumptions.apply(told.machine);
 
@@ -29,9 +34,9 @@ Outcome doctor_command(const std::shared_ptr<const Knowledge>& knowledge, const 
   const Diagnosis diagnosis = told.symptoms.empty()
                                   ? diagnose(situation, goals)
                                   : conclude(situation, explain(situation, told.symptoms, true, goals).findings, goals);
-  return {options.json
-              ? doctor_json(situation, diagnosis)
-              : origin_line(told) + doctor_text(situation, diagnosis, terminal_of(Stream::output), options.verbose),
+  return {options.json ? doctor_json(situation, diagnosis)
+                       : origin_line(told, options) +
+                             doctor_text(situation, diagnosis, terminal_of(Stream::output), options.verbose),
           diagnosis.cause() == nullptr ? fine : problem_found};
 }
 

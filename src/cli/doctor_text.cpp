@@ -41,7 +41,7 @@ void show_layers(Page& page, const Situation& situation, const Diagnosis& diagno
   std::size_t width = 0;
   for (const auto& layer : diagnosis.layers) width = std::max(width, layer.name.size());
   for (const auto& layer : diagnosis.layers) {
-    page.line({page.mark(mark_of(layer.state)), {strf("{:{}}  ", layer.name, width), Tone::strong}, {layer.summary}});
+    show_layer(page, layer, width);
     if (const Framework* framework = verbose ? situation.machine.framework(layer.id) : nullptr)
       show_libraries(page, *framework, std::string(8, ' '));
   }
@@ -63,6 +63,11 @@ void show_conclusion(Page& page, const Situation& situation, const Diagnosis& di
 }
 
 }  // namespace
+
+void show_layer(Page& page, const LayerStatus& layer, std::size_t name_width) {
+  page.line(
+      {page.mark(mark_of(layer.state)), {strf("{:{}}  ", layer.name, name_width), Tone::strong}, {layer.summary}});
+}
 
 std::string doctor_text(const Situation& situation, const Diagnosis& diagnosis, Terminal terminal, bool verbose) {
   Page page(terminal);

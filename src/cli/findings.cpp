@@ -34,7 +34,11 @@ void show_fix(Page& page, const Situation& situation, const Finding& finding) {
   std::string heading;
   for (const auto& step : steps) {
     const bool typed = step.kind != Step::Kind::manual;
-    if (step.summary != heading) page.line({{"    " + step.summary + (typed ? ":" : "")}});
+    const bool in_windows = typed && step.where == Step::Where::windows;
+    const std::string place = listed({in_windows && !situation.machine.system.windows ? "in Windows" : "",
+                                      in_windows && step.admin ? "as administrator" : ""});
+    if (step.summary != heading)
+      page.line({{"    " + step.summary + (place.empty() ? "" : " (" + place + ")") + (typed ? ":" : "")}});
     heading = step.summary;
     if (typed) page.line({{"      "}, {to_type(step, situation.machine.system.administrator), Tone::strong}});
   }

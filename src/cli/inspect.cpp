@@ -23,6 +23,7 @@ void ask_driver_if_need_be(const std::shared_ptr<const Knowledge>& knowledge, co
                            Machine& machine) {
   ProbeOptions wanted = probe_options(options);
   wanted.software = false;
+  wanted.engines.reset();
   const bool known = machine.gpus && all_of(*machine.gpus, [](const Gpu& gpu) { return gpu.capability.has_value(); });
   if (wanted.live && !known && options.gpus.empty()) machine = probe(knowledge, wanted);
 }
@@ -182,6 +183,7 @@ Outcome inspect_command(const std::shared_ptr<const Knowledge>& knowledge, const
   const Assumptions assumptions(*knowledge, options.gpus, options.driver);
   ProbeOptions from_files = probe_options(options);
   from_files.software = from_files.live = false;
+  from_files.engines.reset();
   Task<Machine> probing([knowledge, from_files] { return probe(knowledge, from_files); });
   const Inspection inspection = inspect(knowledge, options.root, options.file);
   Machine machine = probing.get();

@@ -4,8 +4,10 @@
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "base/path.hpp"
 #include "cuda/api.hpp"
 #include "cuda/query.hpp"
+#include "host/environment.hpp"
 #include "host/system.hpp"
 
 // Calls a function of `library` by the name that api.hpp declares it under.
@@ -112,11 +114,22 @@ void describe_nvml_device(const SharedLibrary& library, api::Handle device) {
   unsigned processes = 0;
   const int counted = CALL(nvmlDeviceGetComputeRunningProcesses, device, &processes, nullptr);
   if (counted == 0 || counted == api::nvml_insufficient_size) say("processes", processes);
+  if (int model = 0, pending = 0; on_windows && CALL(nvmlDeviceGetDriverModel, device, &model, &pending) == 0)
+    say("model", model == api::nvml_model_wddm ? "WDDM" : "TCC");
   describe_mig(library, device);
 }
 
+/// Older drivers for Windows keep NVML beside nvidia-smi.
+SharedLibrary open_nvml() try {
+  return SharedLibrary(on_windows ? "nvml.dll" : "libnvidia-ml.so.1");
+} catch (const Error&) {
+  const auto programs = Environment::current().filled("ProgramW6432");
+  if (!on_windows || !programs) throw;
+  return SharedLibrary(from_windows_path(*programs) + "/NVIDIA Corporation/NVSMI/nvml.dll");
+}
+
 void answer_nvml() {
-  const SharedLibrary library(on_windows ? "nvml.dll" : "libnvidia-ml.so.1");
+  const SharedLibrary library = open_nvml();
   const int status = CALL(nvmlInit_v2);
   if (status == no_such_function) throw Error("the library has no nvmlInit_v2");
   say("status", status);

@@ -33,6 +33,7 @@ inline constexpr int attribute_capability_major = 75;
 inline constexpr int attribute_capability_minor = 76;
 inline constexpr int nvml_insufficient_size = 7;
 inline constexpr int nvml_gpu_is_lost = 15;
+inline constexpr int nvml_model_wddm = 0;
 inline constexpr int nvml_mode_prohibited = 2;
 inline constexpr int nvml_mode_exclusive_process = 3;
 
@@ -60,6 +61,7 @@ using nvmlDeviceGetCudaComputeCapability = int(Handle, int*, int*);
 using nvmlDeviceGetMemoryInfo = int(Handle, NvmlMemory*);
 using nvmlDeviceGetComputeMode = int(Handle, int*);
 using nvmlDeviceGetComputeRunningProcesses = int(Handle, unsigned*, void*);
+using nvmlDeviceGetDriverModel = int(Handle, int*, int*);
 using nvmlDeviceGetMigMode = int(Handle, unsigned*, unsigned*);
 using nvmlDeviceGetMaxMigDeviceCount = int(Handle, unsigned*);
 using nvmlDeviceGetMigDeviceHandleByIndex = int(Handle, unsigned, Handle*);

@@ -7,6 +7,7 @@ Findings compiler_findings(const Situation& situation) {
   const Toolkit* toolkit = situation.machine.selected_toolkit();
   if (toolkit == nullptr || !toolkit->compiler) return {};
   const HostCompiler& compiler = *toolkit->compiler;
+  if (compiler.msvc) return msvc_findings(situation, *toolkit, compiler);
   const CudaRelease* release = toolkit->version ? situation.knowledge.cuda.release(*toolkit->version) : nullptr;
   const auto listed_gcc = release == nullptr ? std::nullopt : std::optional(release->newest_gcc);
   const auto listed_clang = release == nullptr ? std::nullopt : std::optional(release->newest_clang);

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
@@ -22,7 +24,9 @@ struct Use {
   /// Where the user's own variables put the wrong copy first, no install would help.
   [[nodiscard]] std::vector<Remedy> replace() const {
     const FoundBy rule = cudnn.library.found_by;
-    if (rule != FoundBy::library_path && rule != FoundBy::preload) return {install()};
+    const bool put_first =
+        has(std::array{FoundBy::library_path, FoundBy::preload, FoundBy::search_path, FoundBy::system_folder}, rule);
+    if (!put_first) return {install()};
     auto remedies = stop_loading(path(), rule);
     if (framework == nullptr || !framework->has_own_cudnn) remedies.push_back(install());
     return remedies;
@@ -60,7 +64,8 @@ Verdict missing_part(const Situation& situation, const Use& use) {
   }
   if (finding.evidence.empty()) return std::nullopt;
   if (only_off_path)
-    finding.remedies = {ChangeVariable{ChangeVariable::How::prepend, "LD_LIBRARY_PATH", parent_path(use.path())}};
+    finding.remedies = {
+        ChangeVariable{ChangeVariable::How::prepend, situation.library_path(), parent_path(use.path())}};
   return finding;
 }
 
@@ -101,11 +106,12 @@ Verdict wrong_for_framework(const Situation& situation, const Use& use) {
   return finding;
 }
 
-Verdict zlib_missing(const Situation& /*situation*/, const Use& use) {
+Verdict zlib_missing(const Situation& situation, const Use& use) {
   if (!use.cudnn.zlib_missing) return std::nullopt;
   return Finding{"cudnn.zlib-missing",
                  strf("{} cannot find zlib", use.title()),
-                 {"it needs libz.so.1, which the loader does not find"},
+                 {strf("it needs {}, which the loader does not find",
+                       situation.machine.python_is_for_windows() ? "a 64-bit zlibwapi.dll" : "libz.so.1")},
                  {Action::install_zlib}};
 }
 
@@ -170,11 +176,16 @@ Findings system_cudnn_findings(const Situation& situation, bool asked) {
              {"the loader finds no libcudnn, and no framework brings one"},
              {InstallCudnn{}}}};
   }
-  const std::string path = machine.cudnns_off_path.front();
+  // NVIDIA's installer for Windows has a folder for each CUDA version.
+  const Toolkit* toolkit = machine.selected_toolkit();
+  const std::string mark = strf("/bin/{}.", toolkit == nullptr ? 0 : toolkit->version.value_or(Version()).major_part());
+  const auto* fitting =
+      first_where(machine.cudnns_off_path, [&](const std::string& copy) { return contains(copy, mark); });
+  const std::string path = fitting == nullptr ? machine.cudnns_off_path.front() : *fitting;
   return {{"cudnn.missing",
            "cuDNN is installed where the loader does not look",
            {path + " exists"},
-           {ChangeVariable{ChangeVariable::How::prepend, "LD_LIBRARY_PATH", parent_path(path)}}}};
+           {ChangeVariable{ChangeVariable::How::prepend, situation.library_path(), parent_path(path)}}}};
 }
 
 }  // namespace gpuready

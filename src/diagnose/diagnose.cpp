@@ -37,13 +37,21 @@ class Judge {
     if (fault) take({*fault}, "", true);
     if (!absent) take(gpu_findings(situation_), "", true);
     take(wsl_findings(situation_), "", true);
+    take(windows_findings(situation_), "system", true);
 
     // A toolkit beside a framework may be a leftover. With no framework, it is what the machine is for.
+    // So it is with WSL and with a container engine.
     const bool toolkit_is_the_point = goals_.empty() && (!machine_.python || machine_.python->frameworks.empty());
-    take(toolkit_findings(situation_, asked("toolkit")), "toolkit", asked("toolkit") || toolkit_is_the_point);
+    judge_wsl_host(toolkit_is_the_point && machine_.selected_toolkit() == nullptr);
+    if (!absent || asked("docker"))
+      take(engine_findings(situation_, asked("docker")), "docker", asked("docker") || toolkit_is_the_point);
+    take(toolkit_findings(situation_, asked("toolkit")), "toolkit",
+         asked("toolkit") || toolkit_is_the_point || framework_calls_nvcc());
     const bool system_cudnn_asked = asked("cudnn") && (asked("toolkit") || machine_.framework_with_cudnn() == nullptr);
     take(system_cudnn_findings(situation_, asked("cudnn")), "cudnn", system_cudnn_asked || toolkit_is_the_point);
     judge_frameworks();
+    take(container_findings(situation_), "system", true);
+    take(tuning_findings(situation_), "gpu", true);
 
     if (fault && fault->id == "gpu.none") fold_under_missing_gpu();
     std::stable_sort(findings_.begin(), findings_.end(), [](const Finding& a, const Finding& b) {
@@ -73,6 +81,28 @@ class Judge {
     }
   }
 
+  /// CuPy did before its version 2, also as a part of Chainer 1.
+  [[nodiscard]] bool framework_calls_nvcc() const {
+    return machine_.python && any_of(machine_.python->frameworks, [&](const Framework& framework) {
+             return (framework.id == "chainer" || framework.id == "cupy") && !framework.version.empty() &&
+                    framework.release() < Version{2} && (goals_.empty() || asked("chainer") || asked(framework.id));
+           });
+  }
+
+  void judge_wsl_host(bool is_the_point) {
+    const bool needed = asked("wsl") || asked("docker") || (machine_.windows && !machine_.windows->wsl.wanted.empty());
+    const bool only_way = any_of(situation_.knowledge.frameworks.all(), [&](const FrameworkInfo& info) {
+      return asked(info.id) && !has(info.platforms, "windows-" + machine_.system.architecture);
+    });
+    Findings findings = wsl_host_findings(situation_, needed || only_way);
+    // Docker Desktop brings a distribution of its own.
+    if (asked("docker") && !asked("wsl") && chosen_engine(situation_) != nullptr)
+      std::erase_if(findings, [](const Finding& finding) {
+        return finding.id == "wsl.missing" || finding.id == "wsl.version-1";
+      });
+    take(std::move(findings), "wsl", needed || is_the_point);
+  }
+
   [[nodiscard]] bool some_framework_can_use_the_gpu() const {
     return machine_.python && any_of(machine_.python->frameworks, [&](const Framework& framework) {
              const auto fails = [&](const Finding& finding) {
@@ -98,8 +128,9 @@ class Judge {
 
   /// Nothing else can be the cause, but a fault that would outlast fitting a GPU is still worth a warning.
   void fold_under_missing_gpu() {
-    std::erase_if(findings_,
-                  [](const Finding& finding) { return lacks_cuda(finding) || finding.id == "gpu.hidden-by-env"; });
+    std::erase_if(findings_, [](const Finding& finding) {
+      return lacks_cuda(finding) || finding.id == "gpu.hidden-by-env" || finding.id == "gpu.launch-blocking";
+    });
     for (auto& finding : findings_) {
       if (finding.id != "gpu.none") soften(finding);
     }
@@ -111,20 +142,22 @@ class Judge {
   Findings findings_;
 };
 
-bool stands_in_the_way(const Finding& finding, const std::string& goal) {
+bool stands_in_the_way(const Machine& machine, const Finding& finding, const std::string& goal) {
   const std::string& subject = finding.subject;
+  if (subject == "wsl" && machine.system.windows && machine.windows && machine.windows->wsl.wanted.empty())
+    return goal == "wsl" || goal == "docker";
   if (has(Strings{"windows", "container", "framework", "library"}, subject)) return true;  // from a pasted message
   if (subject == "wsl" || subject == "gpu" || subject == "driver" || subject == goal) return true;
   return (goal == "toolkit" && subject == "compiler") || (goal == "chainer" && subject == "cupy") ||
          (goal == "cudnn" && finding.id.starts_with("cudnn."));
 }
 
-GoalAnswer answer(const Diagnosis& diagnosis, const std::string& goal) {
+GoalAnswer answer(const Machine& machine, const Diagnosis& diagnosis, const std::string& goal) {
   const auto* layer = first_where(diagnosis.layers, [&](const LayerStatus& line) { return line.id == goal; });
   const bool installed =
       layer != nullptr && layer->state != LayerStatus::State::absent && layer->state != LayerStatus::State::unknown;
-  const auto* obstacle =
-      first_where(diagnosis.findings, [&](const Finding& f) { return is_error(f) && stands_in_the_way(f, goal); });
+  const auto* obstacle = first_where(
+      diagnosis.findings, [&](const Finding& f) { return is_error(f) && stands_in_the_way(machine, f, goal); });
   if (obstacle != nullptr) return {goal, false, obstacle->summary};
   if (layer == nullptr) return {goal, std::nullopt, "it could not be examined"};
   return {goal, installed ? std::optional(true) : std::nullopt, layer->summary};
@@ -133,12 +166,13 @@ GoalAnswer answer(const Diagnosis& diagnosis, const std::string& goal) {
 }  // namespace
 
 Strings parse_goals(const Knowledge& knowledge, const Strings& typed) {
-  Strings known{"gpu", "driver", "toolkit", "cudnn"};
+  Strings known{"gpu", "driver", "wsl", "docker", "toolkit", "cudnn"};
   for (const auto& info : knowledge.frameworks.all()) known.push_back(info.id);
   Strings goals;
   for (const auto& word : typed) {
     std::string goal = lower(word);
     if (goal == "cuda" || goal == "nvcc") goal = "toolkit";
+    if (goal == "podman" || goal == "containers") goal = "docker";
     if (const FrameworkInfo* info = knowledge.frameworks.find(goal)) goal = info->id;
     if (!has(known, goal))
       throw Error(strf("\"{}\" is not a command or a goal. The goals are {}", word, join_and(known)));
@@ -155,7 +189,7 @@ Diagnosis conclude(const Situation& situation, Findings findings, const Strings&
   Diagnosis diagnosis{.findings = std::move(findings)};
   diagnosis.layers = describe_layers(situation, diagnosis.findings, goals);
   diagnosis.versions_note = explain_versions(situation);
-  for (const auto& goal : goals) diagnosis.goals.push_back(answer(diagnosis, goal));
+  for (const auto& goal : goals) diagnosis.goals.push_back(answer(situation.machine, diagnosis, goal));
   return diagnosis;
 }
 

@@ -2,6 +2,7 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
+#include "diagnose/hops.hpp"
 #include "diagnose/rules.hpp"
 
 namespace gpuready {
@@ -15,7 +16,8 @@ std::optional<Version> module_version(const Machine& machine) {
 }
 
 bool is_unpacked_image(const Machine& machine) {
-  return !machine.from_text && !machine.system.variables && !machine.driver.kernel && !machine.wsl && !machine.gpus;
+  return !machine.from_text && !machine.system.windows && !machine.system.variables && !machine.driver.kernel &&
+         !machine.wsl && !machine.gpus;
 }
 
 std::string how_loaded(const DriverLibrary& library) {
@@ -237,11 +239,17 @@ std::string through(FoundBy found_by) {
   if (found_by == FoundBy::cache) return "from its cache";
   if (found_by == FoundBy::default_folder) return "from a default folder";
   if (found_by == FoundBy::path) return "by its path";
+  if (found_by == FoundBy::system_folder) return "from Windows' own folder, ahead of PATH";
+  if (found_by == FoundBy::program_folder) return "from beside the program";
+  if (found_by == FoundBy::added_folder) return "from a folder that the package adds";
   return strf("through {}", found_by == FoundBy::preload ? "LD_PRELOAD" : name_of(found_by));
 }
 
 std::vector<Remedy> stop_loading(const std::string& path, FoundBy found_by) {
   const std::string folder = parent_path(path);
+  // Such a folder has other work to do on PATH.
+  if (lower(path).ends_with(".dll"))
+    return {Advice{strf("Move {}, and any other parts of it, out of {}.", file_name(path), to_windows_path(folder))}};
   if (found_by == FoundBy::library_path)
     return {ChangeVariable{ChangeVariable::How::drop_entry, "LD_LIBRARY_PATH", folder}};
   if (found_by == FoundBy::preload)
@@ -303,18 +311,20 @@ Verdict live_fault(const Situation& situation) {
   // The variable, or the MIG mode, explains an empty list of devices, and is reported on its own.
   const bool explained =
       situation.all_hidden || any_of(situation.gpus, [](const Gpu& gpu) { return gpu.mig_without_instances; });
-  if (call->succeeded() || (explained && (call->code == 100 || call->code == 101))) return std::nullopt;
-  Finding finding = by_error_code(situation, call->code);
-  finding.evidence.push_back(
-      strf("cuInit fails with error {}{}", call->code, call->detail.empty() ? "" : ", " + call->detail));
+  const int code = offers_no_gpu(situation.machine) ? 100 : call->code;
+  if (code == 0 || (explained && (code == 100 || code == 101))) return std::nullopt;
+  Finding finding = by_error_code(situation, code);
+  finding.evidence.push_back(call->succeeded() ? "CUDA starts, and counts no device"
+                                               : strf("cuInit fails with error {}{}", call->code,
+                                                      call->detail.empty() ? "" : ", " + call->detail));
   return finding;
 }
 
 Verdict startup_fault(const Situation& situation) {
   // A driver that has started outweighs whatever its files suggest.
   if (situation.machine.driver.proven()) return first_of({wsl_fault, gpu_lost, nvml_fault, live_fault}, situation);
-  return first_of({wsl_fault, absent_by_request, gpu_lost, no_nodes_in_container, stub_first, no_gpu_driven,
-                   module_fault, nvml_fault, live_fault},
+  return first_of({wsl_fault, absent_by_request, gpu_lost, no_nodes_in_container, container_fault, stub_first,
+                   no_gpu_driven, windows_driver_missing, module_fault, nvml_fault, live_fault},
                   situation);
 }
 

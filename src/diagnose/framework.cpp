@@ -12,18 +12,23 @@ using Outcome = Fit::Outcome;
 
 Verdict no_build_for_platform(const Situation& situation, const FrameworkInfo& info) {
   const System& system = situation.machine.system;
+  const bool windows = situation.machine.python_is_for_windows();
   const std::string platform = strf("{}-{}",
-                                    system.windows             ? "windows"
+                                    windows                    ? "windows"
                                     : system.family == "macos" ? "macos"
                                     : system.musl              ? "musllinux"
                                                                : "linux",
                                     system.architecture);
   if (has(info.platforms, platform)) return std::nullopt;
-  return Finding{"framework.no-gpu-on-platform",
-                 strf("{} has no GPU build for {}", info.name, platform),
-                 {"its GPU builds are for " + join_and(info.platforms)},
-                 {Advice{system.windows ? "Use it inside WSL 2."
-                                        : "Use a container image made for this platform, or build it from source."}}};
+  Finding finding{"framework.no-gpu-on-platform",
+                  strf("{} has no GPU build for {}", info.name, platform),
+                  {"its GPU builds are for " + join_and(info.platforms)},
+                  {Advice{"Use a container image made for this platform, or build it from source."}}};
+  if (!windows) return finding;
+  if (info.windows_until)
+    finding.evidence.push_back(strf("{} was the last release with one for Windows", info.windows_until->str()));
+  finding.remedies = {UseWsl{info.id}};
+  return finding;
 }
 
 Finding not_installed(const Situation& situation, const FrameworkInfo& info) {
@@ -144,7 +149,7 @@ std::optional<DeviceCode> main_kernels(const Situation& situation, const Framewo
     const bool released = Version::parse(before(framework.version, "+")) && !contains(framework.version, "git") &&
                           !contains(framework.version, "+nv");
     if (!framework.cuda || !released || framework.package.from_conda || system.architecture != "x86_64" ||
-        system.windows)
+        situation.machine.python_is_for_windows())
       return std::nullopt;
     const auto* build = situation.knowledge.frameworks.at(framework.id).build_of(framework.release(), framework.cuda);
     // CuPy compiles its kernels at run time, so its row lists examples, not limits.

@@ -124,6 +124,7 @@ Verdict gpu_lost(const Situation& situation) {
 Finding obstacle_finding(const Situation& situation, const Gpu& gpu) {
   const std::string name = situation.describe(gpu);
   const Obstacle obstacle = situation.obstacle(gpu);
+  if (obstacle == Obstacle::device_problem) return device_problem(situation, gpu);
   const std::string binding = strf("{} is bound to {}", gpu.address, gpu.bound_to);
   if (obstacle == Obstacle::passed_to_vm) {
     return {"gpu.busy",

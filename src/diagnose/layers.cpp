@@ -3,18 +3,14 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
+#include "diagnose/hops.hpp"
+#include "diagnose/platform_lines.hpp"
 #include "diagnose/rules.hpp"
 
 namespace gpuready {
 namespace {
 
 using State = LayerStatus::State;
-
-/// Joins the parts that are not empty.
-std::string listed(Strings parts) {
-  std::erase(parts, "");
-  return join(parts, ", ");
-}
 
 std::string with(const char* label, const std::optional<Version>& version) {
   return version ? label + version->str() : "";
@@ -25,7 +21,10 @@ LayerStatus system_line(const System& system, bool from_text) {
     return {"system", "System", State::unknown, system.windows ? "Windows" : "unknown: the text does not say"};
   return {
       "system", "System", State::ok,
-      listed({system.name, system.windows_build ? strf("Windows build {}", *system.windows_build) : "",
+      listed({system.name,
+              system.windows_build
+                  ? strf("{}build {}", system.windows && !system.name.empty() ? "" : "Windows ", *system.windows_build)
+                  : "",
               from_text && system.architecture == "x86_64" ? "" : system.architecture, with("glibc ", system.glibc),
               system.kernel.empty() ? "" : "kernel " + system.kernel, system.in_container ? "in a container" : ""})};
 }
@@ -39,18 +38,24 @@ LayerStatus wsl_line(const Wsl& wsl) {
 
 std::vector<LayerStatus> gpu_lines(const Situation& situation) {
   const Machine& machine = situation.machine;
-  if (!machine.gpus)
+  const Host* windows = machine.windows_host();
+  const auto& gpus = !machine.gpus && windows != nullptr ? windows->gpus : machine.gpus;
+  if (!gpus)
     return {{"gpu", "GPU", State::unknown,
              machine.from_text ? "unknown: the text names none"
              : machine.wsl     ? "unknown: under WSL only the live driver can list them"
                                : "unknown: there is no PCI bus to look at"}};
-  if (machine.gpus->empty()) return {{"gpu", "GPU", State::absent, "none"}};
+  if (gpus->empty()) return {{"gpu", "GPU", State::absent, "none"}};
   std::vector<LayerStatus> lines;
-  for (const auto& gpu : *machine.gpus) {
-    lines.push_back(
-        {"gpu", "GPU", State::ok,
-         listed({situation.describe(gpu), gpu.memory ? format_size(*gpu.memory) : "", gpu.address,
-                 gpu.assumed ? "from --gpu" : "", situation.is_visible(gpu) ? "" : "not visible to CUDA"})});
+  for (const auto& gpu : *gpus) {
+    lines.push_back({"gpu", "GPU", State::ok,
+                     listed({situation.describe(gpu), gpu.memory ? format_size(*gpu.memory) : "", gpu.address,
+                             gpu.tcc ? (*gpu.tcc ? "TCC" : "WDDM") : "",
+                             gpu.problem != 0 ? strf("problem code {}", gpu.problem) : "",
+                             gpu.assumed    ? "from --gpu"
+                             : machine.gpus ? ""
+                                            : "as Windows lists it",
+                             situation.is_visible(gpu) ? "" : "not visible to CUDA"})});
   }
   return lines;
 }
@@ -60,7 +65,9 @@ LayerStatus driver_line(const Situation& situation) {
   const auto module = driver.kernel ? driver.kernel->module : std::nullopt;
   const bool has_library = driver.cuda && driver.cuda->kind != DriverLibrary::Kind::stub;
   if (!situation.driver.version && !module && !has_library && !driver.proven()) {
-    if ((driver.kernel && !situation.machine.from_text) || driver.assumed_absent || driver.cuda_call)
+    if ((driver.kernel && !situation.machine.from_text) ||
+        (situation.machine.system.windows && situation.machine.gpus && !situation.machine.from_text) ||
+        driver.assumed_absent || driver.cuda_call)
       return {"driver", "Driver", State::absent, "not installed"};
     return {"driver", "Driver", State::unknown,
             situation.machine.from_text ? "unknown: the text does not say" : "unknown: none of its files are here"};
@@ -93,7 +100,7 @@ LayerStatus toolkit_line(const Machine& machine) {
     return {"toolkit", "Toolkit", State::absent, "no nvcc" + (others.empty() ? "" : "; only " + join(others, ", "))};
   Strings chosen_by;
   if (selected->on_path) chosen_by.emplace_back("PATH");
-  if (selected->is_cuda_home) chosen_by.emplace_back("CUDA_HOME");
+  if (selected->is_cuda_home) chosen_by.push_back(machine.system.toolkit_variable());
   return {
       "toolkit", "Toolkit", State::ok,
       machine.from_text
@@ -179,10 +186,14 @@ std::vector<LayerStatus> describe_layers(const Situation& situation, const Findi
   std::vector<LayerStatus> lines{system_line(machine.system, machine.from_text)};
   if (machine.wsl) lines.push_back(wsl_line(*machine.wsl));
   append(lines, gpu_lines(situation));
+  if (const auto counts = gpu_counts(situation); counts.size() > 1)
+    lines.push_back({"gpu-count", "GPU count", State::ok, describe_counts(counts)});
   lines.push_back(driver_line(situation));
+  append(lines, platform_lines(situation, has(goals, "docker")));
   lines.push_back(toolkit_line(machine));
   if (const Toolkit* toolkit = machine.selected_toolkit(); toolkit != nullptr && toolkit->compiler)
-    lines.push_back(compiler_line(*toolkit, *toolkit->compiler));
+    lines.push_back(toolkit->compiler->msvc ? msvc_line(situation, *toolkit)
+                                            : compiler_line(*toolkit, *toolkit->compiler));
   lines.push_back(cudnn_line(situation));
   lines.push_back(python_line(machine));
   for (const auto& info : situation.knowledge.frameworks.all()) {

@@ -21,8 +21,21 @@ std::string first_gap(const LoadedLibrary& library) {
   return strf("{} lacks {}, which {} needs", library.path.value_or(""), gap.what, file_name(gap.wanted_by));
 }
 
+/// Python leaves PATH out of its own search, so another way must lead to a copy.
+Remedy lead_to(const Situation& situation, const Framework& framework, const FrameworkLibrary& library) {
+  const std::string& copy = library.other_copy;
+  if (!library.ignores_path)
+    return ChangeVariable{ChangeVariable::How::prepend, situation.library_path(), parent_path(copy)};
+  if (framework.id == "cupy" && !contains(copy, "/site-packages/"))
+    return ChangeVariable{ChangeVariable::How::set, "CUDA_PATH", copy.substr(0, copy.rfind("/bin/"))};
+  return Advice{strf("Before the import, call os.add_dll_directory with {}.", to_windows_path(parent_path(copy)))};
+}
+
 std::vector<Remedy> supply(const Situation& situation, const Framework& framework, const FrameworkLibrary& library) {
   const std::string& name = library.library.name;
+  if (situation.knowledge.windows.is_runtime_library(name)) return {WindowsAction::install_cxx_runtime};
+  // Its builds for Windows hold all their DLLs.
+  if (framework.id == "torch" && situation.machine.python_is_for_windows()) return {InstallFramework{framework.id}};
   const auto then_find_it = [&](Remedy install) {
     std::vector<Remedy> remedies{std::move(install)};
     if (library.library.absent() && !library.wheel_folder.empty() && !framework.package.from_conda) {
@@ -30,10 +43,9 @@ std::vector<Remedy> supply(const Situation& situation, const Framework& framewor
     }
     return remedies;
   };
-  if (name.starts_with("libcudnn") && library.other_copy.empty()) return then_find_it(InstallCudnn{framework.id});
-  if (library.library.absent() && !library.other_copy.empty()) {
-    return {ChangeVariable{ChangeVariable::How::prepend, "LD_LIBRARY_PATH", parent_path(library.other_copy)}};
-  }
+  if (situation.knowledge.cuda.is_cudnn(name) && library.other_copy.empty())
+    return then_find_it(InstallCudnn{framework.id});
+  if (library.library.absent() && !library.other_copy.empty()) return {lead_to(situation, framework, library)};
   const bool own_file =
       is_within(library.library.path.value_or(name), join_path(framework.package.folder, framework.id));
   if (own_file || framework.package.from_conda) return {InstallFramework{framework.id}};
@@ -90,7 +102,12 @@ Verdict shadowed(const Situation& situation, const Framework& framework, const F
 Verdict unloadable(const Situation& situation, const Framework& framework, const FrameworkLibrary& entry) {
   const LoadedLibrary& library = entry.library;
   if (library.loads()) return std::nullopt;
-  Finding finding{library.name.starts_with("libcudnn") ? "cudnn.missing" : "library.missing",
+  const CudaTable& cuda = situation.knowledge.cuda;
+  const bool foreign_dll =
+      lower(library.name).ends_with(".dll") && cuda.library(library.name) == nullptr && !is_absolute(library.name);
+  Finding finding{cuda.is_cudnn(library.name) ? "cudnn.missing"
+                  : foreign_dll               ? "windows.dll-missing"
+                                              : "library.missing",
                   strf("{} cannot load {}", title_of(situation, framework), file_name(library.name)),
                   {},
                   supply(situation, framework, entry)};
@@ -104,11 +121,28 @@ Verdict unloadable(const Situation& situation, const Framework& framework, const
       : !entry.other_copy.empty() ? entry.other_copy + " exists, but is not on its search path"
                                   : strf("the loader finds no {} for {}", library.name, file_name(library.needed_by))};
   // With LD_LIBRARY_PATH unknown, it may lead to a toolkit's copy, or to a library that is no part of CUDA.
-  const bool cuda_or_own = situation.knowledge.cuda.library(library.name) != nullptr || is_absolute(library.name);
+  const bool cuda_or_own = cuda.library(library.name) != nullptr || is_absolute(library.name) || entry.ignores_path;
+  if (entry.ignores_path && !entry.other_copy.empty())
+    finding.evidence.emplace_back("from 3.8 on, Python does not search PATH for it");
   const bool may_be_found = !situation.machine.system.variables && (!entry.other_copy.empty() || !cuda_or_own);
   if (entry.optional || may_be_found) finding.severity = Severity::warning;
   if (entry.optional) finding.evidence.emplace_back("only some features need it");
   return finding;
+}
+
+Verdict runtime_too_old(const Situation& situation, const Framework& framework, const FrameworkLibrary& entry) {
+  const Version& needed = situation.knowledge.windows.mutex_toolset;
+  if (!entry.version || !entry.needed_by_toolset || *entry.version >= needed || *entry.needed_by_toolset < needed)
+    return std::nullopt;
+  const std::string path = entry.library.path.value_or("");
+  return Finding{
+      "windows.dll-missing",
+      strf("The Visual C++ runtime is older than {}, which can crash its import", title_of(situation, framework)),
+      {strf("{} is {}, and the framework was built with {}", path, entry.version->first(2).str(),
+            entry.needed_by_toolset->str())},
+      entry.library.found_by == FoundBy::system_folder ? std::vector<Remedy>{WindowsAction::install_cxx_runtime}
+                                                       : stop_loading(path, entry.library.found_by),
+      Severity::warning};
 }
 
 /// Several libraries usually fail for one reason, so findings of one kind become one.
@@ -126,7 +160,7 @@ void fold_into(Findings& findings, Finding finding) {
 Findings library_findings(const Situation& situation, const Framework& framework) {
   Findings findings;
   for (const auto& library : framework.libraries) {
-    if (auto finding = first_of({system_too_old, shadowed, unloadable}, situation, framework, library))
+    if (auto finding = first_of({system_too_old, shadowed, unloadable, runtime_too_old}, situation, framework, library))
       fold_into(findings, std::move(*finding));
   }
   if (framework.cudnn) add(findings, judge_cudnn(situation, *framework.cudnn, &framework));

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "machine/containers.hpp"
 
 // What would mend a finding. Only `plan` turns these into commands.
 namespace gpuready::remedy {
@@ -30,10 +31,56 @@ enum class Action {
   read_kernel_log,
   refresh_loader_cache,
   install_zlib,
-  convert_to_wsl2,
   remove_linux_driver,
   restart_wsl,
   rebuild_environment,
+};
+
+enum class WindowsAction {
+  enable_features,
+  start_hypervisor,
+  update_wsl,
+  install_distribution,
+  use_wddm,
+  install_cxx_runtime,
+  move_to_ascii,
+  copy_msbuild_files,
+};
+
+/// Pursue this goal inside WSL.
+struct UseWsl {
+  std::string goal;
+};
+
+/// To WSL 2. The name is empty if it is unknown.
+struct ConvertDistribution {
+  std::string name;
+};
+
+/// A change for the engine of this kind.
+struct EngineAction {
+  enum class What {
+    install,
+    start,
+    restart,
+    join_group,
+    install_toolkit,
+    register_runtime,
+    generate_cdi,
+    leave_cgroups_alone,
+    manage_cgroups,
+    drop_retired_repositories
+  };
+  What what = What::install;
+  Engine::Kind engine = Engine::Kind::docker;
+};
+
+/// An image that suits the GPUs and the driver: with this framework, or else nvidia/cuda in this flavour.
+struct ChooseImage {
+  std::string framework;
+  std::string parts;
+  /// The CUDA version to keep, if it suits.
+  std::optional<Version> cuda;
 };
 
 /// What only a person can do or decide.
@@ -58,7 +105,7 @@ struct InstallToolkit {
   std::optional<int> major;
 };
 
-/// A GCC for the selected toolkit.
+/// A host compiler for the selected toolkit. `newest` is for GCC.
 struct InstallCompiler {
   std::optional<int> newest;
 };
@@ -82,8 +129,9 @@ struct InstallWheels {
 
 namespace gpuready {
 
-using Remedy =
-    std::variant<remedy::Action, remedy::Advice, remedy::InstallDriver, remedy::ChangeVariable, remedy::InstallToolkit,
-                 remedy::InstallCompiler, remedy::InstallCudnn, remedy::InstallFramework, remedy::InstallWheels>;
+using Remedy = std::variant<remedy::Action, remedy::Advice, remedy::InstallDriver, remedy::ChangeVariable,
+                            remedy::InstallToolkit, remedy::InstallCompiler, remedy::InstallCudnn,
+                            remedy::InstallFramework, remedy::InstallWheels, remedy::WindowsAction, remedy::UseWsl,
+                            remedy::ConvertDistribution, remedy::EngineAction, remedy::ChooseImage>;
 
 }  // namespace gpuready

@@ -44,9 +44,37 @@ std::vector<Remedy> stop_loading(const std::string& path, FoundBy found_by);
 /// What hides or occupies the GPUs, and what ails some of them while others work.
 Findings gpu_findings(const Situation& situation);
 Findings wsl_findings(const Situation& situation);
+Finding on_windows_drive(const std::string& what, const std::string& folder);
+/// Settings that cost speed, and advice for a small GPU.
+Findings tuning_findings(const Situation& situation);
+
+/// For native Windows.
+Findings windows_findings(const Situation& situation);
+Verdict windows_driver_missing(const Situation& situation);
+Finding device_problem(const Situation& situation, const Gpu& gpu);
+/// What keeps WSL from starting, or from getting a GPU, as Windows shows it. Unless WSL is `wanted`, only a machine
+/// with a distribution is judged.
+Findings wsl_host_findings(const Situation& situation, bool wanted);
+/// These hold on either side of the boundary.
+Verdict windows_too_old(const Situation& situation);
+Verdict gpu_switched_off(const Situation& situation);
+Verdict not_passed_to_wsl(const Situation& situation, const std::vector<Gpu>& gpus,
+                          const std::optional<Version>& driver);
+Findings wsl_settings_findings(const Situation& situation);
+
+/// `asked` also reports a machine with no engine, and one whose engine was never meant for a GPU.
+Findings engine_findings(const Situation& situation, bool asked);
+/// The engine that would start a GPU container best, or null.
+const Engine* chosen_engine(const Situation& situation);
+/// Inside a container.
+Verdict container_fault(const Situation& situation);
+Findings container_findings(const Situation& situation);
+/// For a container whose /dev/shm has this size, if that is too little.
+Verdict shared_memory_small(std::uint64_t size, const std::string& evidence, const std::string& cure);
 
 Findings toolkit_findings(const Situation& situation, bool asked);
 Findings compiler_findings(const Situation& situation);
+Findings msvc_findings(const Situation& situation, const Toolkit& toolkit, const HostCompiler& compiler);
 Findings system_cudnn_findings(const Situation& situation, bool asked);
 /// `framework` is null for the system's copy.
 Verdict judge_cudnn(const Situation& situation, const Cudnn& cudnn, const Framework* framework);

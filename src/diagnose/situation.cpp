@@ -12,6 +12,10 @@ DriverLevel level_of(const Knowledge& knowledge, const Machine& machine) {
   const Driver& driver = machine.driver;
   DriverLevel level{driver.version(), driver.reported_cuda,
                     machine.wsl || machine.system.windows ? DriverPlatform::windows : DriverPlatform::linux_kernel};
+  // The driver's files under WSL include those of every earlier version.
+  const Host* windows = machine.windows_host();
+  if (windows != nullptr && windows->driver && !driver.assumed && !driver.assumed_absent)
+    level.version = windows->driver;
   if (machine.system.tegra && !driver.assumed) level.version.reset();  // the number is the system release's
   // libcuda decides which CUDA works: a compat library raises it, and after an upgrade a reboot will.
   const auto library = driver.cuda && !machine.wsl ? driver.cuda->version : std::nullopt;
@@ -62,6 +66,10 @@ Situation::Situation(const Knowledge& tables, const Machine& facts)
       machine(facts),
       driver(level_of(tables, facts)),
       gpus(facts.gpus.value_or(std::vector<Gpu>())) {
+  if (const Host* windows = machine.windows_host(); windows != nullptr && !machine.gpus) {
+    gpus = windows->gpus.value_or(gpus);
+    for (auto& gpu : gpus) gpu.offered.reset();
+  }
   if (any_of(gpus, [](const Gpu& gpu) { return gpu.offered == true; })) {
     std::erase_if(gpus, [](const Gpu& gpu) { return gpu.offered != true; });
     return;
@@ -78,6 +86,7 @@ Situation::Situation(const Knowledge& tables, const Machine& facts)
 
 Obstacle Situation::obstacle(const Gpu& gpu) const {
   if (gpu.offered == true) return Obstacle::none;
+  if (gpu.problem != 0) return Obstacle::device_problem;
   if (gpu.bound_to == "vfio-pci") return Obstacle::passed_to_vm;
   const auto support = gpu.capability && driver.version ? gpu_support(knowledge, *driver.version, *gpu.capability)
                                                         : GpuSupport::supported;

@@ -11,7 +11,7 @@
 namespace gpuready {
 
 /// Why the driver cannot drive one GPU.
-enum class Obstacle { none, passed_to_vm, nouveau, driver_too_old, dropped, wrong_flavour };
+enum class Obstacle { none, device_problem, passed_to_vm, nouveau, driver_too_old, dropped, wrong_flavour };
 
 /// A machine's facts, with what several rules derive from them. Both must outlive it.
 struct Situation {
@@ -23,6 +23,10 @@ struct Situation {
   [[nodiscard]] bool has_gpu() const;
   /// The oldest architecture among `gpus`.
   [[nodiscard]] std::optional<ComputeCapability> oldest_gpu() const;
+  /// The variable that leads the loader to a folder of libraries.
+  [[nodiscard]] const char* library_path() const {
+    return machine.python_is_for_windows() ? "PATH" : "LD_LIBRARY_PATH";
+  }
   /// "GeForce RTX 4090 (Ada, sm_89)"
   [[nodiscard]] std::string describe(const Gpu& gpu) const;
   /// "driver 535.183.01 (up to CUDA 12.2)"

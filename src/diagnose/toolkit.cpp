@@ -16,7 +16,7 @@ std::string title_of(const Toolkit& toolkit) {
 
 std::vector<Remedy> switch_to(const Toolkit& toolkit) {
   return {ChangeVariable{How::prepend, "PATH", parent_path(toolkit.nvcc)},
-          ChangeVariable{How::set, "CUDA_HOME", toolkit.root}};
+          ChangeVariable{How::set, lower(toolkit.nvcc).ends_with(".exe") ? "CUDA_PATH" : "CUDA_HOME", toolkit.root}};
 }
 
 Verdict incomplete(const Situation& /*situation*/, const Toolkit& toolkit) {
@@ -115,7 +115,7 @@ Verdict selection_fault(const Situation& situation, const std::vector<Toolkit>& 
                    {selected.nvcc + " exists"},
                    switch_to(selected)};
   }
-  const std::string variable = system.variable("CUDA_HOME").value_or("").empty() ? "CUDA_PATH" : "CUDA_HOME";
+  const std::string variable = system.toolkit_variable();
   const std::string home = system.variable(variable).value_or("");
   if (home.empty() || selected.is_cuda_home) return std::nullopt;
   const std::vector<Remedy> remedies{ChangeVariable{How::set, variable, selected.root}};
@@ -161,7 +161,7 @@ Verdict framework_mismatch(const Situation& situation, const Toolkit& toolkit) {
 Finding no_toolkit(const std::vector<Toolkit>& toolkits) {
   Finding finding{"toolkit.missing",
                   "No CUDA toolkit is installed",
-                  {"there is no nvcc on PATH, in CUDA_HOME or in the usual places"},
+                  {"there is no nvcc on PATH, in CUDA_HOME, in CUDA_PATH or in the usual places"},
                   {InstallToolkit{}}};
   for (const auto& toolkit : toolkits) finding.evidence.push_back(toolkit.root + " has libraries, but no compiler");
   return finding;

@@ -14,4 +14,20 @@ namespace gpuready {
 const GlibcClash* glibc_clash(const Situation& situation, const Version& cuda,
                               const std::map<std::string, bool>& declared_noexcept = {});
 
+/// The toolkit's own limits, or else the table's.
+std::optional<MsvcRange> msvc_range(const Knowledge& knowledge, const Toolkit& toolkit);
+/// Why a toolkit and a toolset do not go together; empty if they do, or if that is unknown.
+std::string msvc_refusal(const Knowledge& knowledge, const Toolkit& toolkit, const MsvcToolset& toolset);
+
+struct InstalledToolset {
+  const VisualStudio* studio;
+  const MsvcToolset* toolset;
+};
+/// Oldest first.
+std::vector<InstalledToolset> installed_toolsets(const Machine& machine);
+/// Those of them that go with the toolkit.
+std::vector<InstalledToolset> accepted_toolsets(const Situation& situation, const Toolkit& toolkit);
+/// The accepted Visual Studio that lacks the toolkit's files for MSBuild, unless another has them. Otherwise null.
+const VisualStudio* studio_without_integration(const Situation& situation, const Toolkit& toolkit);
+
 }  // namespace gpuready

@@ -1,5 +1,9 @@
+// WSL from inside.
+#include <algorithm>
+
 #include "base/format.hpp"
 #include "base/list.hpp"
+#include "diagnose/hops.hpp"
 #include "diagnose/rules.hpp"
 
 namespace gpuready {
@@ -13,17 +17,93 @@ Verdict version_1(const Situation& situation, const Wsl& wsl) {
                  "This distribution runs under WSL 1",
                  {situation.machine.system.kernel.empty() ? "wsl -l -v shows version 1"
                                                           : "the kernel is " + situation.machine.system.kernel},
-                 {Action::convert_to_wsl2}};
+                 {ConvertDistribution{wsl.distribution}}};
 }
 
-Verdict windows_too_old(const Situation& situation, const Wsl& /*wsl*/) {
-  const auto build = situation.machine.system.windows_build;
-  const int needed = situation.knowledge.platforms.wsl_gpu_build;
-  if (!build || *build >= needed || situation.machine.driver.proven()) return std::nullopt;
-  return Finding{"windows.build-too-old",
-                 "This Windows is too old to pass a GPU to WSL",
-                 {strf("it is build {}, and {} is needed", *build, needed)},
-                 {Advice{"Update Windows to Windows 11, or to Windows 10 21H2 or later."}}};
+Verdict host_too_old(const Situation& situation, const Wsl& /*wsl*/) {
+  return situation.machine.driver.proven() ? std::nullopt : windows_too_old(situation);
+}
+
+/// Nothing inside WSL can make up for a GPU that Windows lacks, cannot drive or keeps to itself.
+Verdict host_fault(const Situation& situation, const Wsl& /*wsl*/) {
+  const Machine& machine = situation.machine;
+  const Host* host = machine.windows_host();
+  if (machine.gpus && !machine.gpus->empty()) return std::nullopt;
+  if (host == nullptr) return gpu_switched_off(situation);
+  const auto gpus = host->gpus.value_or(std::vector<Gpu>());
+  if (gpus.empty())
+    return Finding{"gpu.none",
+                   "This machine has no NVIDIA GPU",
+                   {"Windows lists none"},
+                   {Advice{"If one is fitted, check its power and that the firmware has not switched it off."}}};
+  if (all_of(gpus, [](const Gpu& gpu) { return gpu.problem != 0; })) return device_problem(situation, gpus.front());
+  const Verdict kept = not_passed_to_wsl(situation, gpus, host->driver);
+  return kept && kept->severity == Severity::error ? kept : gpu_switched_off(situation);
+}
+
+Verdict older_kernel_than(const Situation& situation, const Version& needed) {
+  const std::string& kernel = situation.machine.system.kernel;
+  const auto version = Version::parse_prefix(kernel);
+  if (!version || *version >= needed) return std::nullopt;
+  return Finding{
+      "wsl.kernel-outdated",
+      "WSL's kernel is too old for a GPU",
+      {strf("it is {}, and Microsoft asks for {}", kernel, situation.knowledge.windows.wsl_kernel_advised.str())},
+      {WindowsAction::update_wsl, Action::restart_wsl}};
+}
+
+/// Between the oldest kernel that can work and the advised one, it is blamed only for a failure.
+Verdict kernel_too_old(const Situation& situation, const Wsl& wsl) {
+  const Driver& driver = situation.machine.driver;
+  const WindowsTable& table = situation.knowledge.windows;
+  if (driver.proven()) return std::nullopt;
+  return older_kernel_than(situation,
+                           driver.cuda_call || wsl.has_dxg == false ? table.wsl_kernel_advised : table.wsl_kernel);
+}
+
+std::size_t gpus_for_wsl(const Machine& machine) {
+  const Host* host = machine.windows_host();
+  const auto gpus = host == nullptr ? std::vector<Gpu>() : host->gpus.value_or(std::vector<Gpu>());
+  const std::size_t passed =
+      std::count_if(gpus.begin(), gpus.end(), [](const Gpu& gpu) { return gpu.problem == 0 && gpu.tcc != true; });
+  return std::max(passed, machine.gpus ? machine.gpus->size() : 0);
+}
+
+Finding several_gpus_lost(const Situation& situation, std::string summary) {
+  return {"wsl.multi-gpu-init",
+          std::move(summary),
+          {describe_counts(gpu_counts(situation))},
+          {WindowsAction::update_wsl,
+           Advice{"Update the Windows driver, and turn SLI off in the NVIDIA Control Panel."}, Action::restart_wsl,
+           Advice{"If that does not help, start with CUDA_VISIBLE_DEVICES=0 and add the others one by one."},
+           Advice{"Some users cure it by disabling and enabling each GPU in Device Manager while WSL is stopped. No "
+                  "vendor confirms that, and the "
+                  "screen may go dark meanwhile."}}};
+}
+
+Verdict none_of_several(const Situation& situation, const Wsl& /*wsl*/) {
+  const Machine& machine = situation.machine;
+  const auto& call = machine.driver.cuda_call;
+  const std::size_t count = gpus_for_wsl(machine);
+  if (!call || count < 2 || situation.all_hidden ||
+      !(call->returned(2) || call->returned(100) || offers_no_gpu(machine)))
+    return std::nullopt;
+  Finding finding = several_gpus_lost(situation, strf("CUDA in WSL gets none of the {} GPUs", count));
+  if (!call->succeeded()) finding.evidence.push_back(strf("cuInit fails with error {}", call->code));
+  return finding;
+}
+
+Verdict some_left_out(const Situation& situation) {
+  const Machine& machine = situation.machine;
+  const Host* host = machine.windows_host();
+  if (host == nullptr || !host->gpus) return std::nullopt;
+  if (Verdict kept = not_passed_to_wsl(situation, *host->gpus, std::nullopt))
+    return kept->severity == Severity::warning ? kept : std::nullopt;
+  if (!machine.driver.proven() || offers_no_gpu(machine) || machine.system.variable("CUDA_VISIBLE_DEVICES") ||
+      situation.gpus.size() >= gpus_for_wsl(machine))
+    return std::nullopt;
+  return as(Severity::warning, several_gpus_lost(situation, strf("CUDA in WSL gets {} of the {} GPUs",
+                                                                 situation.gpus.size(), gpus_for_wsl(machine))));
 }
 
 Verdict linux_driver(const Situation& situation, const Wsl& wsl) {
@@ -90,11 +170,20 @@ Verdict lib_not_found(const Situation& situation, const Wsl& wsl) {
 
 }  // namespace
 
+Finding on_windows_drive(const std::string& what, const std::string& folder) {
+  return {"wsl.project-on-windows-drive",
+          what + " is on a Windows drive",
+          {folder + " is mounted from Windows"},
+          {Advice{"Keep code, data and environments under your Linux home folder. Windows reaches it as \\\\wsl$."}},
+          Severity::warning};
+}
+
 Verdict wsl_fault(const Situation& situation) {
   if (!situation.machine.wsl) return std::nullopt;
-  if (situation.machine.from_text) return first_of({version_1, windows_too_old}, situation, *situation.machine.wsl);
-  return first_of({version_1, windows_too_old, linux_driver, not_forwarded, lib_not_found}, situation,
-                  *situation.machine.wsl);
+  if (situation.machine.from_text) return first_of({version_1, host_too_old}, situation, *situation.machine.wsl);
+  return first_of({version_1, host_too_old, host_fault, linux_driver, kernel_too_old, not_forwarded, lib_not_found,
+                   none_of_several},
+                  situation, *situation.machine.wsl);
 }
 
 Findings wsl_findings(const Situation& situation) {
@@ -102,25 +191,13 @@ Findings wsl_findings(const Situation& situation) {
   const auto& wsl = situation.machine.wsl;
   if (!wsl || wsl->version == 1) return findings;
   if (!wsl->project_on_windows.empty()) {
-    findings.push_back(
-        {"wsl.project-on-windows-drive",
-         "The current folder is on a Windows drive",
-         {wsl->project_on_windows + " is mounted from Windows"},
-         {Advice{"Keep code, data and environments under your Linux home folder. Windows reaches it as \\\\wsl$."}},
-         Severity::warning});
+    findings.push_back(on_windows_drive("The current folder", wsl->project_on_windows));
   }
-  // Importing a framework and starting CUDA takes 2 to 3 GiB before any data is loaded.
-  constexpr std::uint64_t least_comfortable = 4ULL << 30U;
-  if (wsl->memory && *wsl->memory < least_comfortable) {
-    findings.push_back({"wsl.memory-limit",
-                        strf("WSL has only {} of memory", format_size(*wsl->memory)),
-                        {strf("/proc/meminfo shows {} of memory and {} of swap", format_size(*wsl->memory),
-                              format_size(wsl->swap.value_or(0)))},
-                        {Advice{"If Windows has more to spare, raise memory= under [wsl2] in "
-                                "%UserProfile%\\.wslconfig, and keep the swap."},
-                         Action::restart_wsl},
-                        Severity::warning});
-  }
+  add(findings, some_left_out(situation));
+  if (const auto kernel = older_kernel_than(situation, situation.knowledge.windows.wsl_kernel_advised);
+      kernel && !wsl_fault(situation))
+    findings.push_back(as(Severity::warning, *kernel));
+  append(findings, wsl_settings_findings(situation));
   return findings;
 }
 

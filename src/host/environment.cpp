@@ -32,7 +32,8 @@ Strings Environment::program_folders() const {
   if (!known()) return {"/usr/local/bin", "/usr/bin", "/bin"};
   Strings folders;
   for (const auto& entry : words(get("PATH").value_or(""), on_windows ? ";" : ":")) {
-    folders.push_back(join_path(is_absolute(entry) ? "" : native::current_folder(), native::portable_path(entry)));
+    const std::string folder = on_windows ? from_windows_path(entry) : entry;
+    folders.push_back(join_path(is_absolute(folder) ? "" : native::current_folder(), folder));
   }
   return folders;
 }

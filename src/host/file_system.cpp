@@ -36,7 +36,7 @@ void push_parts(Strings& stack, std::string_view path) {
 
 }  // namespace
 
-FileSystem::FileSystem(const std::string& root) {
+FileSystem::FileSystem(const std::string& root) : windows_(on_windows) {
   if (root.empty()) return;
   const std::string folder = join_path(native::current_folder(), native::portable_path(root));
   const Kind kind = native::status(folder, true).kind;
@@ -46,10 +46,23 @@ FileSystem::FileSystem(const std::string& root) {
   }
   if (!native::list(folder)) throw Error(strf("cannot use {} as the root: permission denied", root));
   root_ = folder;
+  windows_ = true;  // for the search itself
+  windows_ = !exists("/etc/os-release") && !is_folder("/usr") &&
+             (is_folder("/Windows/System32") || !glob("/", "Program Files*").empty());
+}
+
+std::string FileSystem::spelled_in(const std::string& folder, const std::string& name) const {
+  if (!windows_ || native::status(root_ + join_path(folder, name), false).kind != Kind::missing) return name;
+  for (const auto& entry : native::list(root_ + folder).value_or(Strings())) {
+    if (lower(entry) == lower(name)) return entry;
+  }
+  return name;
 }
 
 std::string FileSystem::absolute(std::string_view typed) const {
-  return join_path(is_live() ? native::current_folder() : "/", native::portable_path(typed));
+  const std::string path = windows_ ? from_windows_path(typed) : native::portable_path(typed);
+  if (is_live()) return join_path(native::current_folder(), path);
+  return join_path("/", windows_ && lower(path).starts_with("c:/") ? path.substr(2) : path);
 }
 
 FileSystem::Located FileSystem::resolve(const std::string& path) const {
@@ -67,7 +80,7 @@ FileSystem::Located FileSystem::resolve(const std::string& path) const {
       here.path = parent_path(here.path);
       continue;
     }
-    const std::string next = join_path(here.path, part);
+    const std::string next = join_path(here.path, spelled_in(here.path, part));
     const auto found = native::status(root_ + next, false);
     if (found.kind == Kind::missing || found.kind == Kind::denied) return {path, found};
     if (found.kind != Kind::link) {
@@ -101,7 +114,8 @@ std::string FileSystem::in_real_folder(const std::string& path) const {
 
 bool FileSystem::same_file(const std::string& one, const std::string& other) const {
   const auto real = real_path(one);
-  return real && real == real_path(other);
+  const auto other_real = real_path(other);
+  return real && other_real && (windows_ ? lower(*real) == lower(*other_real) : real == other_real);
 }
 
 native::Status FileSystem::status(const std::string& path) const {
@@ -119,7 +133,7 @@ bool FileSystem::is_file(const std::string& path) const {
 std::optional<std::string> FileSystem::entry_on_disk(const std::string& path) const {
   const auto folder = locate(parent_path(path));
   if (folder.status.kind != Kind::folder) return std::nullopt;
-  return root_ + (is_live() ? path : normal_path(join_path(folder.path, file_name(path))));
+  return root_ + (is_live() ? path : normal_path(join_path(folder.path, spelled_in(folder.path, file_name(path)))));
 }
 
 bool FileSystem::exists(const std::string& path) const {
@@ -140,7 +154,9 @@ std::optional<Strings> FileSystem::list(const std::string& folder, std::string_v
   if (kind != Kind::folder) return std::nullopt;
   auto names = native::list(root_ + found.path);
   if (names) {
-    std::erase_if(*names, [&](const std::string& name) { return !wildcard_match(pattern, name); });
+    std::erase_if(*names, [&](const std::string& name) {
+      return windows_ ? !wildcard_match(lower(pattern), lower(name)) : !wildcard_match(pattern, name);
+    });
     std::sort(names->begin(), names->end());
   } else {
     note_unreadable(folder, why_not_a_file(Kind::denied));

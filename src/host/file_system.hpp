@@ -23,6 +23,8 @@ class FileSystem {
   explicit FileSystem(const std::string& root = "");
 
   [[nodiscard]] bool is_live() const { return root_.empty(); }
+  /// This is Windows, or the root is its system drive. Names then ignore case, and under a root C:/ means /.
+  [[nodiscard]] bool is_windows() const { return windows_; }
   /// A path as the user typed it, made absolute.
   [[nodiscard]] std::string absolute(std::string_view typed) const;
 
@@ -60,12 +62,15 @@ class FileSystem {
     native::Status status;
   };
   [[nodiscard]] Located resolve(const std::string& path) const;
+  /// `name` as the real folder `folder` spells it.
+  [[nodiscard]] std::string spelled_in(const std::string& folder, const std::string& name) const;
   /// Like resolve(), but on this machine it leaves the links to the kernel.
   [[nodiscard]] Located locate(const std::string& path) const;
   [[nodiscard]] std::optional<std::string> entry_on_disk(const std::string& path) const;
   void note_unreadable(const std::string& path, std::string_view reason) const;
 
   std::string root_;
+  bool windows_;
   mutable std::mutex mutex_;
   mutable std::map<std::string, std::string> unreadable_;
 };

@@ -9,14 +9,17 @@ namespace gpuready {
 
 struct ProcessResult {
   enum class End { exited, crashed, timed_out, not_started };
-  static constexpr std::size_t output_limit = 1U << 20U;
+  static constexpr std::size_t output_limit = 16U << 20U;
 
   End end = End::not_started;
   int status = 0;
   /// Why it crashed or did not start.
   std::string reason;
-  /// The start of its standard output. Standard error is discarded.
+  /// The start of its standard output, and of its standard error.
   std::string output;
+  std::string errors;
+
+  [[nodiscard]] bool succeeded() const { return end == End::exited && status == 0; }
 };
 
 /// Runs the program at the path `command[0]`, with no shell and no input. At the time limit it and its children are

@@ -20,15 +20,15 @@ namespace {
 using End = ProcessResult::End;
 
 /// Runs between fork and exec, so it may only make system calls.
-[[noreturn]] void become(char* const* arguments, int output) {
-  setpgid(0, 0);
+[[noreturn]] void become(char* const* arguments, int output, int errors) {
+  setsid();                          // without a terminal it can neither prompt nor be stopped for trying to
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // its own group gets no Ctrl-C
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   dup2(output, STDOUT_FILENO);
   const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
   dup2(nothing, STDIN_FILENO);
-  dup2(nothing, STDERR_FILENO);
+  dup2(errors, STDERR_FILENO);
   execv(arguments[0], arguments);
   _exit(127);
 }
@@ -53,6 +53,9 @@ ProcessResult run_process(const Strings& command, std::chrono::milliseconds limi
   }
   const native::Descriptor reader(ends[0]);
   native::Descriptor writer(ends[1]);
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return {.reason = native::last_error()};
+  const native::Descriptor error_reader(ends[0]);
+  native::Descriptor error_writer(ends[1]);
   Strings owned = command;
   std::vector<char*> arguments;
   for (auto& argument : owned) arguments.push_back(argument.data());
@@ -60,8 +63,9 @@ ProcessResult run_process(const Strings& command, std::chrono::milliseconds limi
 
   const pid_t child = fork();
   if (child < 0) return {.reason = native::last_error()};
-  if (child == 0) become(arguments.data(), writer.get());
+  if (child == 0) become(arguments.data(), writer.get(), error_writer.get());
   writer.close();
+  error_writer.close();
 
   ProcessResult result;
   int status = 0;
@@ -73,9 +77,11 @@ ProcessResult run_process(const Strings& command, std::chrono::milliseconds limi
       result.end = End::timed_out;
       return result;
     }
-    if (!collect(reader.get(), result.output, 10)) usleep(500);
+    const bool complained = collect(error_reader.get(), result.errors, 0);
+    if (!collect(reader.get(), result.output, complained ? 0 : 10) && !complained) usleep(500);
   }
   collect(reader.get(), result.output, 0);
+  collect(error_reader.get(), result.errors, 0);
   result.end = WIFSIGNALED(status) ? End::crashed : End::exited;
   if (WIFSIGNALED(status)) result.reason = strf("signal {}, {}", WTERMSIG(status), strsignal(WTERMSIG(status)));
   if (WIFEXITED(status)) result.status = WEXITSTATUS(status);

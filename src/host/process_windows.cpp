@@ -13,6 +13,7 @@ ProcessResult run_process(const Strings& command, std::chrono::milliseconds limi
   const auto deadline = std::chrono::steady_clock::now() + limit;
   SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};
   const native::Pipe pipe;
+  const native::Pipe error_pipe;
   const native::Handle nothing(CreateFileW(L"NUL", GENERIC_READ | GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE,
                                            &inherited, OPEN_EXISTING, 0, nullptr));
 
@@ -28,7 +29,7 @@ ProcessResult run_process(const Strings& command, std::chrono::milliseconds limi
                        .dwFlags = STARTF_USESTDHANDLES,
                        .hStdInput = nothing.get(),
                        .hStdOutput = pipe.writer(),
-                       .hStdError = nothing.get()};
+                       .hStdError = error_pipe.writer()};
   PROCESS_INFORMATION started{};
   if (CreateProcessW(native::widen(command.at(0)).c_str(), line.data(), nullptr, nullptr, TRUE,
                      CREATE_SUSPENDED | CREATE_NO_WINDOW, nullptr, nullptr, &startup, &started) == 0) {
@@ -41,8 +42,10 @@ ProcessResult run_process(const Strings& command, std::chrono::milliseconds limi
 
   ProcessResult result;
   const auto collect = [&] {
-    const std::string bytes = pipe.waiting();
-    if (result.output.size() < ProcessResult::output_limit) result.output += bytes;
+    for (const auto& [from, text] : {std::pair(&pipe, &result.output), std::pair(&error_pipe, &result.errors)}) {
+      const std::string bytes = from->waiting();
+      if (text->size() < ProcessResult::output_limit) *text += bytes;
+    }
   };
   while (WaitForSingleObject(child.get(), 5) == WAIT_TIMEOUT) {
     collect();

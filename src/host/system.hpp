@@ -25,6 +25,9 @@ inline constexpr std::string_view own_architecture = "x86_64";
 Strings program_arguments(int count, char** values);
 /// NAME=value, as UTF-8.
 Strings environment_entries();
+/// Only before any thread has started.
+void set_variable(const std::string& name, const std::string& value);
+/// A path by which this process can start itself again.
 std::string own_program();
 
 /// The glibc-hwcaps folders that this processor can use, best first.

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/error.hpp"
 #include "host/descriptor_linux.hpp"
@@ -23,6 +24,8 @@ Strings environment_entries() {
   for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
   return entries;
 }
+
+void set_variable(const std::string& name, const std::string& value) { setenv(name.c_str(), value.c_str(), 1); }
 
 std::string own_program() { return "/proc/self/exe"; }
 

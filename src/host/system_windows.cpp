@@ -37,6 +37,10 @@ Strings environment_entries() {
   return entries;
 }
 
+void set_variable(const std::string& name, const std::string& value) {
+  SetEnvironmentVariableW(native::widen(name).c_str(), native::widen(value).c_str());
+}
+
 std::string own_program() {
   std::wstring path(32768, L'\0');
   path.resize(GetModuleFileNameW(nullptr, path.data(), path.size()));

@@ -8,14 +8,28 @@
 #include "base/requirement.hpp"
 
 namespace gpuready {
+namespace {
 
-std::optional<std::string> CudaLibrary::soname(const Version& cuda) const {
-  for (const auto& rule : sonames) {
+std::optional<std::string> suffix_for(const Strings& rules, const Version& cuda) {
+  for (const auto& rule : rules) {
     if (!satisfies(cuda.first(2), before(rule, " "))) continue;
     const std::string suffix = replace_all(after(rule, " "), "Y", std::to_string(cuda.minor_part()));
-    return stem + ".so." + replace_all(suffix, "X", std::to_string(cuda.major_part()));
+    return replace_all(suffix, "X", std::to_string(cuda.major_part()));
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> CudaLibrary::soname(const Version& cuda) const {
+  const auto suffix = suffix_for(sonames, cuda);
+  return suffix ? std::optional(stem + ".so." + *suffix) : std::nullopt;
+}
+
+std::optional<std::string> CudaLibrary::dll(const Version& cuda) const {
+  const auto suffix = suffix_for(dlls.empty() ? sonames : dlls, cuda);
+  if (!suffix) return std::nullopt;
+  return strf("{}{}{}.dll", after(stem, "lib"), dlls.empty() ? "64_" : "", replace_all(*suffix, ".", ""));
 }
 
 std::string CudaLibrary::wheel_for(int cuda_major) const {
@@ -42,8 +56,8 @@ CudaTable::CudaTable(const Row& table) : driver_libraries_(table.list("driver_li
                               row.text_or("function"), row.text("symptom")});
   }
   for (const auto& row : table.rows("library")) {
-    libraries_.push_back(
-        {row.text("stem"), row.text("wheel"), row.text("folder"), row.list("sonames"), row.flag("suffixed", false)});
+    libraries_.push_back({row.text("stem"), row.text("wheel"), row.text("folder"), row.list("sonames"),
+                          row.flag("suffixed", false), row.list("dlls")});
   }
 }
 
@@ -127,9 +141,16 @@ std::optional<Version> CudaTable::cuda_behind(const std::string& soname) const {
 }
 
 const CudaLibrary* CudaTable::library(std::string_view name) const {
-  std::string stem(before(file_name(name), ".so"));
-  if (stem.starts_with("libcudnn_")) stem = "libcudnn";
-  return first_where(libraries_, [&](const CudaLibrary& entry) { return entry.stem == stem; });
+  const std::string file = lower(file_name(name));
+  const std::string stem(file.ends_with(".dll")
+                             ? "lib" + std::string(before(before(file, "64_"), "_"))
+                             : before(before(file, ".so"), file.starts_with("libcudnn") ? "_" : "."));
+  return first_where(libraries_, [&](const CudaLibrary& entry) { return lower(entry.stem) == stem; });
+}
+
+bool CudaTable::is_cudnn(std::string_view name) const {
+  const CudaLibrary* known = library(name);
+  return known != nullptr && known->stem == "libcudnn";
 }
 
 bool CudaTable::is_driver_library(std::string_view name) const {

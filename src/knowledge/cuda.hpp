@@ -37,9 +37,12 @@ struct CudaLibrary {
   std::string folder;
   Strings sonames;
   bool suffixed = false;
+  Strings dlls;
 
   /// "libcufft.so.11" for CUDA 12.4.
   [[nodiscard]] std::optional<std::string> soname(const Version& cuda) const;
+  /// "cufft64_11.dll"
+  [[nodiscard]] std::optional<std::string> dll(const Version& cuda) const;
   [[nodiscard]] std::string wheel_for(int cuda_major) const;
   [[nodiscard]] std::string folder_for(int cuda_major) const;
 };
@@ -67,8 +70,9 @@ class CudaTable {
   [[nodiscard]] std::optional<Version> cuda_behind(const std::string& soname) const;
   [[nodiscard]] const std::vector<GlibcClash>& glibc_clashes() const { return glibc_clashes_; }
 
-  /// By stem or by file name. cuDNN's parts count as cuDNN.
+  /// By stem, or by file name on either platform. cuDNN's parts count as cuDNN.
   [[nodiscard]] const CudaLibrary* library(std::string_view name) const;
+  [[nodiscard]] bool is_cudnn(std::string_view name) const;
   [[nodiscard]] const std::vector<CudaLibrary>& libraries() const { return libraries_; }
   [[nodiscard]] bool is_driver_library(std::string_view name) const;
 

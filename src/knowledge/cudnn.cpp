@@ -5,7 +5,7 @@
 
 namespace gpuready {
 
-CudnnTable::CudnnTable(const Row& table) {
+CudnnTable::CudnnTable(const Row& table) : needs_zlibwapi_(table.text("needs_zlibwapi")) {
   for (const auto& row : table.rows("series")) {
     series_.push_back(
         {row.text("versions"), {row.number("lowest")}, row.numbers("cuda"), row.optional_version("last")});
@@ -35,5 +35,7 @@ std::vector<CudnnPartInfo> CudnnTable::parts_of(const Version& cudnn) const {
   std::erase_if(parts, [&](const CudnnPartInfo& part) { return !satisfies(cudnn, part.versions); });
   return parts;
 }
+
+bool CudnnTable::needs_zlibwapi(const Version& cudnn) const { return satisfies(cudnn, needs_zlibwapi_); }
 
 }  // namespace gpuready

@@ -32,8 +32,10 @@ class CudnnTable {
   [[nodiscard]] const CudnnSeries* newest_series(int cuda_major, std::optional<ComputeCapability> gpu,
                                                  std::optional<int> cudnn_major) const;
   [[nodiscard]] std::vector<CudnnPartInfo> parts_of(const Version& cudnn) const;
+  [[nodiscard]] bool needs_zlibwapi(const Version& cudnn) const;
 
  private:
+  std::string needs_zlibwapi_;
   std::vector<CudnnSeries> series_;
   std::vector<CudnnPartInfo> parts_;
 };

@@ -14,7 +14,8 @@ std::vector<FrameworkBuild> read_builds(const Row& row) {
                        .cudnn_floats = row.flag("cudnn_floats", false),
                        .python = row.text_or("python"),
                        .install = row.list("install"),
-                       .index = row.text_or("index")};
+                       .index = row.text_or("index"),
+                       .windows_index = row.text_or("windows_index", row.text_or("index"))};
   if (!build.install.empty()) {
     build.newest = row.version("newest");
     build.glibc = row.version("glibc");
@@ -51,8 +52,9 @@ FrameworkTable::FrameworkTable(const Row& table) : related_(table.list("related"
   for (const auto& row : table.optional_rows("built_for_torch")) built_for_ = row.values();
   const Row& builds = table.rows("builds").front();
   for (const auto& row : table.rows("framework")) {
-    FrameworkInfo info{row.text("id"),         row.text("name"),      row.list("aliases"),  row.list("packages"),
-                       row.list("companions"), row.list("platforms"), row.text_or("conda"), row.text_or("python")};
+    FrameworkInfo info{row.text("id"),       row.text("name"),       row.list("aliases"),
+                       row.list("packages"), row.list("companions"), row.list("platforms"),
+                       row.text_or("conda"), row.text_or("python"),  row.optional_version("windows_until")};
     for (const auto& build : builds.optional_rows(info.id)) append(info.builds, read_builds(build));
     frameworks_.push_back(std::move(info));
   }

@@ -21,6 +21,7 @@ struct FrameworkBuild {
   DeviceCode code;
   Strings install;
   std::string index;
+  std::string windows_index;
 };
 
 struct FrameworkInfo {
@@ -32,6 +33,7 @@ struct FrameworkInfo {
   Strings platforms;
   std::string conda;
   std::string python;
+  std::optional<Version> windows_until;
   std::vector<FrameworkBuild> builds;
 
   [[nodiscard]] bool provided_by(std::string_view package) const;

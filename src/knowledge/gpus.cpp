@@ -66,7 +66,10 @@ std::optional<int> distance(const Strings& asked, const Strings& product) {
 
 }  // namespace
 
-GpuTable::GpuTable(const Row& table, const Row& names) : consumer_brands_(table.list("consumer_brands")) {
+GpuTable::GpuTable(const Row& table, const Row& names)
+    : consumer_brands_(table.list("consumer_brands")),
+      small_products_(table.list("small_products")),
+      without_tensor_cores_(table.list("without_tensor_cores")) {
   for (const auto& row : table.rows("architecture")) {
     architectures_.push_back({row.text("name"), row.numbers("capabilities"), row.number("first_driver"),
                               row.optional_number("last_driver"), row.optional_number("dropped_in"),
@@ -146,6 +149,12 @@ std::vector<Product> GpuTable::find(std::string_view name) const {
     }
   }
   return best;
+}
+
+bool GpuTable::is_small_product(std::string_view name) const { return matches_any(small_products_, " " + lower(name)); }
+
+bool GpuTable::has_tensor_cores(std::string_view name, ComputeCapability capability) const {
+  return capability >= ComputeCapability{70} && !matches_any(without_tensor_cores_, " " + lower(name));
 }
 
 }  // namespace gpuready

@@ -41,6 +41,8 @@ class GpuTable {
   [[nodiscard]] std::optional<std::string> name_of(unsigned pci_id) const;
   [[nodiscard]] bool is_nvswitch(unsigned pci_id) const;
   [[nodiscard]] bool is_consumer_product(std::string_view name) const;
+  [[nodiscard]] bool is_small_product(std::string_view name) const;
+  [[nodiscard]] bool has_tensor_cores(std::string_view name, ComputeCapability capability) const;
   /// False if a forward-compatibility library is known not to run over so old a kernel module.
   [[nodiscard]] bool compat_reaches(const Version& library, const Version& module) const;
 
@@ -60,6 +62,8 @@ class GpuTable {
   std::vector<Block> blocks_;
   std::vector<unsigned> nvswitch_ids_;
   Strings consumer_brands_;
+  Strings small_products_;
+  Strings without_tensor_cores_;
   std::vector<std::pair<int, int>> compat_floors_;
   std::map<unsigned, std::string> names_;
   std::vector<Product> products_;

@@ -8,12 +8,20 @@ Knowledge::Knowledge(TableTexts texts)
       cudnn(Row::parse(texts, "cudnn.toml")),
       frameworks(Row::parse(texts, "frameworks.toml")),
       platforms(Row::parse(texts, "platforms.toml")),
+      windows(Row::parse(texts, "windows.toml")),
+      containers(Row::parse(texts, "containers.toml")),
       texts_(std::move(texts)) {}
 
 const CauseTable& Knowledge::causes() const {
   const std::lock_guard lock(mutex_);
   if (!causes_) causes_.emplace(texts_);
   return *causes_;
+}
+
+const FormatTable& Knowledge::formats() const {
+  const std::lock_guard lock(mutex_);
+  if (!formats_) formats_.emplace(Row::parse(texts_, "formats.toml"));
+  return *formats_;
 }
 
 }  // namespace gpuready

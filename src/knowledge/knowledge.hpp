@@ -4,11 +4,13 @@
 #include <optional>
 
 #include "knowledge/causes.hpp"
+#include "knowledge/containers.hpp"
 #include "knowledge/cuda.hpp"
 #include "knowledge/cudnn.hpp"
 #include "knowledge/frameworks.hpp"
 #include "knowledge/gpus.hpp"
 #include "knowledge/platforms.hpp"
+#include "knowledge/windows.hpp"
 
 namespace gpuready {
 
@@ -17,19 +19,23 @@ struct Knowledge {
   /// Throws an Error that names the file and line of a malformed table.
   explicit Knowledge(TableTexts texts = embedded_tables());
 
-  /// The largest table is read on first use, since `inspect` never needs it.
+  /// These are read on first use, since many runs never need them.
   [[nodiscard]] const CauseTable& causes() const;
+  [[nodiscard]] const FormatTable& formats() const;
 
   CudaTable cuda;
   GpuTable gpus;
   CudnnTable cudnn;
   FrameworkTable frameworks;
   PlatformTable platforms;
+  WindowsTable windows;
+  ContainerTable containers;
 
  private:
   TableTexts texts_;
   mutable std::mutex mutex_;
   mutable std::optional<CauseTable> causes_;
+  mutable std::optional<FormatTable> formats_;
 };
 
 }  // namespace gpuready

@@ -6,11 +6,9 @@ namespace gpuready {
 
 PlatformTable::PlatformTable(const Row& table)
     : preferred_driver(table.number("preferred_driver")),
-      wsl_gpu_build(table.number("wsl_gpu_build")),
       repository(table.text("repository")),
       keyring(table.text("keyring")),
-      driver_packages(table.list("driver_packages")),
-      windows_libraries(table.list("windows_libraries")) {
+      driver_packages(table.list("driver_packages")) {
   for (const auto& row : table.rows("distribution")) {
     distributions.push_back({row.text("id"), row.version("release"), row.text("folder"), row.text("toolkits"),
                              row.optional_number("own_driver"), row.flag("has_preferred_driver", true),

@@ -36,11 +36,9 @@ struct PlatformTable {
   [[nodiscard]] const XidInfo* hardware_xid(int number) const;
 
   int preferred_driver;
-  int wsl_gpu_build;
   std::string repository;
   std::string keyring;
   Strings driver_packages;
-  Strings windows_libraries;
   std::vector<Distribution> distributions;
   std::vector<XidInfo> xids;
 };

@@ -60,6 +60,39 @@ void add_system(Collector& out, const Machine& machine) {
   }
 }
 
+void add_windows(Collector& out, const Windows& windows) {
+  out.flag("windows.hypervisor", windows.hypervisor_runs);
+  out.flag("windows.vm-platform", windows.has_vm_platform);
+  out.flag("windows.wsl-feature", windows.has_wsl_feature);
+  out.add("windows.winsock-layers", join(windows.winsock_layers, " "));
+  out.add("windows.cxx-runtime", windows.cxx_runtime);
+  if (windows.paging_limit) out.add("windows.paging-limit", format_size(*windows.paging_limit));
+  out.add("wsl.package", windows.wsl.version);
+  out.add("wsl.gpu-off", windows.wsl.settings.gpu_off);
+  for (const auto& studio : windows.visual_studios.value_or(std::vector<VisualStudio>())) {
+    for (const auto& toolset : studio.toolsets) out.add("compiler.msvc-" + toolset.version.first(2).str(), studio.name);
+  }
+}
+
+void add_containers(Collector& out, const Containers& containers) {
+  for (const auto& engine : containers.engines) {
+    const std::string fact = strf("container.{}", word_for(engine.kind));
+    out.add(fact, "installed");
+    out.flag(fact + ".nvidia-runtime", engine.has_runtime("nvidia"));
+    out.flag(fact + ".config-valid", !engine.config || engine.config->faults.empty());
+    out.add(fact + ".version", engine.version);
+    if (engine.state == Engine::State::not_asked) {
+      out.unknown({fact + ".state", fact + ".version"});
+    } else {
+      out.add(fact + ".state", word_for(engine.state));
+    }
+  }
+  if (containers.has_toolkit == true)
+    out.add("container.toolkit", containers.toolkit_version ? containers.toolkit_version->str() : "installed");
+  for (const auto& spec : containers.cdi_specs)
+    out.add("container.cdi." + spec.file, spec.lost_files.empty() ? "current" : "stale");
+}
+
 void add_gpus(Collector& out, const std::vector<Gpu>& gpus) {
   out.add("gpu.count", std::to_string(gpus.size()));
   for (std::size_t i = 0; i < gpus.size(); ++i) {
@@ -68,6 +101,8 @@ void add_gpus(Collector& out, const std::vector<Gpu>& gpus) {
             gpu.name + (gpu.lost ? " (lost)" : "") + (gpu.mig_without_instances ? " (MIG, no instance)" : ""));
     out.add(strf("gpu.{}.bound-to", i), gpu.bound_to);
     if (gpu.mode) out.add(strf("gpu.{}.mode", i), word_for(*gpu.mode));
+    if (gpu.problem != 0) out.add(strf("gpu.{}.problem", i), std::to_string(gpu.problem));
+    out.flag(strf("gpu.{}.tcc", i), gpu.tcc);
   }
 }
 
@@ -98,7 +133,7 @@ void add_driver(Collector& out, const Driver& driver) {
   out.driver_library("driver.nvml", driver.nvml);
   if (driver.kernel) add_kernel(out, *driver.kernel);
   const auto& call = driver.cuda_call;
-  if (!call) return out.unknown({"driver.start", "gpu.*.mode"});
+  if (!call) return out.unknown({"driver.start", "gpu.*.mode", "gpu.*.tcc"});
   out.add("driver.start", call->succeeded()                        ? "works"
                           : call->end == DriverCall::End::returned ? strf("error {}", call->code)
                                                                    : word_for(call->end));
@@ -112,6 +147,7 @@ void add_unknowns(Collector& out, const Machine& machine) {
   if (!machine.system.variables) out.unknown({"variable.*"});
   if (!machine.toolkits) out.unknown({"toolkit*", "compiler"});
   if (!machine.cudnns) out.unknown({"cudnn"});
+  if (!machine.containers) out.unknown({"container.*"});
   if (!machine.python_known) out.unknown({"python.*", "framework.*", "package.*", "library.*", "cudnn.*"});
   if (driver.assumed || driver.assumed_absent || machine.from_text)
     out.unknown({"driver.libcuda*", "driver.nvml", "gpu.*.bound-to"});
@@ -158,6 +194,8 @@ std::size_t place_in(const Strings& patterns, const std::string& fact) {
 Traits traits_of(const Machine& machine) {
   Collector out;
   add_system(out, machine);
+  if (machine.windows) add_windows(out, *machine.windows);
+  if (machine.containers) add_containers(out, *machine.containers);
   if (machine.gpus) add_gpus(out, *machine.gpus);
   add_driver(out, machine.driver);
   if (const Toolkit* toolkit = machine.selected_toolkit()) {

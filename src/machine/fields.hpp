@@ -3,6 +3,7 @@
 #include <array>
 
 #include "machine/machine.hpp"
+#include "machine/platform_fields.hpp"
 
 // Every fact, listed once, for writing, reading and redacting a snapshot. The names are the stored format: add to
 // them, and never rename one.
@@ -19,9 +20,10 @@ constexpr std::array<const char*, 4> spellings(DriverCall::End /*kind*/) {
   return {"returned", "not_loaded", "crashed", "timed_out"};
 }
 constexpr std::array<const char*, 4> spellings(Framework::Build /*kind*/) { return {"unknown", "cuda", "cpu", "rocm"}; }
-constexpr std::array<const char*, 14> spellings(FoundBy /*kind*/) {
-  return {"nothing", "path",           "interpreter",  "preload",        "rpath",         "library_path", "runpath",
-          "cache",   "default_folder", "same_package", "program_folder", "system_folder", "search_path",  "windows"};
+constexpr std::array<const char*, 16> spellings(FoundBy /*kind*/) {
+  return {"nothing",     "path",    "interpreter",    "preload",        "rpath",          "library_path",
+          "runpath",     "cache",   "default_folder", "same_package",   "program_folder", "system_folder",
+          "search_path", "windows", "added_folder",   "redistributable"};
 }
 
 template <typename Enum>
@@ -85,6 +87,15 @@ void fields(Visitor& v, Gpu& x) {
   v("processes", x.processes);
   v("mig_without_instances", x.mig_without_instances);
   v("lost", x.lost);
+  v("problem", x.problem);
+  v("tcc", x.tcc);
+}
+
+template <typename Visitor>
+void fields(Visitor& v, Host& x) {
+  v.word("name", x.name);
+  v("gpus", x.gpus);
+  v("driver", x.driver);
 }
 
 template <typename Visitor>
@@ -177,6 +188,9 @@ void fields(Visitor& v, HostCompiler& x) {
   v("name", x.name);
   v("path", x.path);
   v("clang", x.clang);
+  v("msvc", x.msvc);
+  v("makes_32_bit_code", x.makes_32_bit_code);
+  v("oldest_cuda", x.oldest_cuda);
   v("version", x.version);
   v("compiles_cxx", x.compiles_cxx);
   v("check_waived", x.check_waived);
@@ -194,6 +208,9 @@ void fields(Visitor& v, Toolkit& x) {
   v("targets", x.targets);
   v("newest_gcc", x.newest_gcc);
   v("newest_clang", x.newest_clang);
+  v("oldest_msvc", x.oldest_msvc);
+  v("newest_msvc", x.newest_msvc);
+  v("msbuild_files", x.msbuild_files);
   v.word("declared_noexcept", x.declared_noexcept);
   v("compiler", x.compiler);
   v("on_path", x.on_path);
@@ -244,6 +261,8 @@ void fields(Visitor& v, FrameworkLibrary& x) {
   v("other_copy_is_own", x.other_copy_is_own);
   v("from_older_cuda", x.from_older_cuda);
   v("optional", x.optional);
+  v("ignores_path", x.ignores_path);
+  v("needed_by_toolset", x.needed_by_toolset);
 }
 
 template <typename Visitor>
@@ -272,6 +291,8 @@ void fields(Visitor& v, Python& x) {
   v("interpreter", x.interpreter);
   v.word("kind", x.kind);
   v("version", x.version);
+  v("windows", x.windows);
+  v("home", x.home);
   v("folders", x.folders);
   v("fully_read", x.fully_read);
   v("externally_managed", x.externally_managed);
@@ -300,6 +321,7 @@ void fields(Visitor& v, System& x) {
   v("musl", x.musl);
   v("has_c_library", x.has_c_library);
   v("in_container", x.in_container);
+  v("shared_memory", x.shared_memory);
   v("tegra", x.tegra);
   v("driver_from_runfile", x.driver_from_runfile);
   v("administrator", x.administrator);
@@ -319,6 +341,7 @@ void fields(Visitor& v, Wsl& x) {
   v("gpu_disabled", x.gpu_disabled);
   v("ldconfig_disabled", x.ldconfig_disabled);
   v("linux_driver_files", x.linux_driver_files);
+  v("windows_mounts", x.windows_mounts);
   v("project_on_windows", x.project_on_windows);
   v("memory", x.memory);
   v("swap", x.swap);
@@ -327,7 +350,10 @@ void fields(Visitor& v, Wsl& x) {
 template <typename Visitor>
 void fields(Visitor& v, Machine& x) {
   v("system", x.system);
+  v("windows", x.windows);
   v("wsl", x.wsl);
+  v("hosts", x.hosts);
+  v("containers", x.containers);
   v("gpus", x.gpus);
   v("driver", x.driver);
   v("toolkits", x.toolkits);

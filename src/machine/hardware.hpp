@@ -13,6 +13,9 @@
 namespace gpuready {
 
 struct Gpu {
+  /// The problem code for a device with no driver.
+  static constexpr int no_driver = 28;
+
   std::string name;
   std::optional<ComputeCapability> capability;
   /// "0000:01:00.0"
@@ -35,6 +38,18 @@ struct Gpu {
   bool mig_without_instances = false;
   /// NVML can no longer reach it.
   bool lost = false;
+  /// In Windows: Device Manager's problem code, or 0.
+  int problem = 0;
+  /// In Windows: whether it is in TCC mode, or in another that is not WDDM.
+  std::optional<bool> tcc;
+};
+
+/// A system that a machine runs inside, as far as its GPUs go.
+struct Host {
+  /// "Windows", "WSL" or "the host"
+  std::string name;
+  std::optional<std::vector<Gpu>> gpus;
+  std::optional<Version> driver;
 };
 
 /// A copy of libcuda or of NVML.

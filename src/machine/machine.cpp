@@ -34,6 +34,16 @@ std::optional<std::string> System::variable(const std::string& key) const {
   return variables->at(key);
 }
 
+std::string System::toolkit_variable() const {
+  const char* preferred = windows ? "CUDA_PATH" : "CUDA_HOME";
+  const char* other = windows ? "CUDA_HOME" : "CUDA_PATH";
+  return variable(preferred).value_or("").empty() && !variable(other).value_or("").empty() ? other : preferred;
+}
+
+const Host* Machine::windows_host() const {
+  return first_where(hosts, [](const Host& host) { return host.name == "Windows" && host.gpus; });
+}
+
 const Toolkit* Machine::selected_toolkit() const {
   if (!toolkits) return nullptr;
   const auto rank = [](const Toolkit& toolkit) {

@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "machine/containers.hpp"
 #include "machine/hardware.hpp"
 #include "machine/software.hpp"
+#include "machine/windows.hpp"
 
 namespace gpuready {
 
@@ -33,6 +35,8 @@ struct System {
   /// False for a tree that holds no C library, whose system libraries are then unknown.
   bool has_c_library = true;
   bool in_container = false;
+  /// The size of /dev/shm, in a container.
+  std::optional<std::uint64_t> shared_memory;
   /// A Jetson, whose GPU is not on the PCI bus and whose driver comes with the system.
   bool tegra = false;
   /// NVIDIA's .run installer put the driver there, so the package manager does not know of it.
@@ -47,6 +51,8 @@ struct System {
   std::map<std::string, std::string> packages;
 
   [[nodiscard]] std::optional<std::string> variable(const std::string& key) const;
+  /// CUDA_HOME or CUDA_PATH: the one that is set, and of two the one that this system's tools prefer.
+  [[nodiscard]] std::string toolkit_variable() const;
 };
 
 struct Wsl {
@@ -62,7 +68,8 @@ struct Wsl {
   bool ldconfig_disabled = false;
   /// Files of a Linux driver.
   Strings linux_driver_files;
-  /// The current folder, if it is on a Windows drive.
+  /// Where Windows drives are mounted, and the current folder if it is on one.
+  Strings windows_mounts;
   std::string project_on_windows;
   std::optional<std::uint64_t> memory;
   std::optional<std::uint64_t> swap;
@@ -71,8 +78,13 @@ struct Wsl {
 /// Everything known about one machine: plain values, gathered by `probe` and judged by `diagnose`.
 struct Machine {
   System system;
+  /// This system, or under WSL its host. Empty on Linux, and where Windows cannot be seen.
+  std::optional<Windows> windows;
   /// Empty outside WSL.
   std::optional<Wsl> wsl;
+  /// What it runs inside, outermost first.
+  std::vector<Host> hosts;
+  std::optional<Containers> containers;
   /// Empty if unknown, which is not the same as none.
   std::optional<std::vector<Gpu>> gpus;
   Driver driver;
@@ -92,6 +104,10 @@ struct Machine {
   bool from_text = false;
   std::vector<Unknown> unknowns;
 
+  /// Whether the Python environment, present or to be made, is one for Windows.
+  [[nodiscard]] bool python_is_for_windows() const { return system.windows || (python && python->windows); }
+  /// Under WSL, Windows. Null if nothing is known of its GPUs.
+  [[nodiscard]] const Host* windows_host() const;
   /// The toolkit that a build would use, or null.
   [[nodiscard]] const Toolkit* selected_toolkit() const;
   [[nodiscard]] const Framework* framework(std::string_view id) const;

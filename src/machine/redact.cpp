@@ -66,7 +66,7 @@ const Pattern& common_words() {
       R"((py)?torch(vision|audio)?|tensorflow|onnxruntime|mindspore|chainer|cupy|jax(lib)?|plugin|pjrt|xformers|triton|)"
       R"(numpy|pip|python|(mini|ana)?conda|venv|docker|localhost|local|generic|azure|aws|gcp|oracle|pve|arch|drivers?|)"
       R"(dkms|mok|shim|modprobe|modules|server|open|utils|compute|keyring|runtime|kernel|video|render|clang|gcc|gnu|gpu|)"
-      R"(cpu|mig|wsl|none|void|all|root|home|users?|host|usr|lib|bin|dev|etc|opt|var|mnt|env)");
+      R"(runc|cpu|mig|wsl|none|void|all|root|home|users?|host|usr|lib|bin|dev|etc|opt|var|mnt|env)");
   return words;
 }
 

@@ -19,6 +19,11 @@ struct HostCompiler {
   /// Empty if there is no such program.
   std::string path;
   bool clang = false;
+  /// Microsoft's, whose version is its toolset's.
+  bool msvc = false;
+  bool makes_32_bit_code = false;
+  /// See MsvcToolset.
+  std::optional<Version> oldest_cuda;
   std::optional<Version> version;
   /// False for a GCC installed without its C++ half.
   std::optional<bool> compiles_cxx;
@@ -43,6 +48,11 @@ struct Toolkit {
   /// From its own host_config.h.
   std::optional<int> newest_gcc;
   std::optional<int> newest_clang;
+  /// Values of _MSC_VER.
+  std::optional<int> oldest_msvc;
+  std::optional<int> newest_msvc;
+  /// The folder with its files for MSBuild, if it has them.
+  std::string msbuild_files;
   /// For maths functions that glibc declares too: whether this toolkit's declaration has an exception specifier.
   std::map<std::string, bool> declared_noexcept;
   std::optional<HostCompiler> compiler;
@@ -111,6 +121,10 @@ struct FrameworkLibrary {
   bool from_older_cuda = false;
   /// Only some features need it.
   bool optional = false;
+  /// In Windows: it is sought as Python seeks the DLLs of an extension, which leaves out PATH.
+  bool ignores_path = false;
+  /// In Windows: the newest toolset among the files that need it.
+  std::optional<Version> needed_by_toolset;
 };
 
 struct Framework {
@@ -151,6 +165,10 @@ struct Python {
   /// "venv", "uv", "conda", "pyenv" or "system"
   std::string kind;
   std::optional<Version> version;
+  /// It is made for Windows, whatever system it is seen from.
+  bool windows = false;
+  /// In Windows: the folder of the real python.exe, which for a virtual environment is elsewhere.
+  std::string home;
   /// In import order.
   Strings folders;
   /// False if a folder could not be read, so that a package may be there unseen.

@@ -9,15 +9,8 @@ namespace {
 
 using remedy::Action;
 
-Step in_windows(std::string summary, Strings command) {
-  return {.summary = std::move(summary),
-          .kind = Step::Kind::command,
-          .command = std::move(command),
-          .where = Step::Where::windows};
-}
-
 Step restart_wsl() {
-  return in_windows("Stop WSL, which closes every distribution, and open it again", {"wsl.exe", "--shutdown"});
+  return in_windows(as_user("Stop WSL, which closes every distribution, and open it again", {"wsl.exe", "--shutdown"}));
 }
 
 std::string spelled(const DriverChoice& choice) {
@@ -241,14 +234,6 @@ Steps for_each_gpu(const Situation& situation, bool (*affected)(const Gpu&), con
   return steps;
 }
 
-Steps convert_to_wsl2(const Situation& situation) {
-  const std::string name = situation.machine.wsl ? situation.machine.wsl->distribution : "";
-  if (name.empty())
-    return {manual("In Windows, find this distribution's name with \"wsl -l -v\", then run: wsl --set-version NAME 2")};
-  return {in_windows("Convert this distribution; it closes, and this takes minutes",
-                     {"wsl.exe", "--set-version", name, "2"})};
-}
-
 }  // namespace
 
 Steps steps_for(const Situation& situation, const remedy::InstallDriver& wanted) {
@@ -257,9 +242,9 @@ Steps steps_for(const Situation& situation, const remedy::InstallDriver& wanted)
   if (!choice.conflict.empty()) return {manual(choice.conflict + ". Use software built for an older CUDA.")};
   const bool legacy = choice.branch && !choice.open;
   if (machine.wsl || machine.system.windows) {
-    Steps steps{manual(strf("In Windows, install {} from https://www.nvidia.com/drivers. Install no driver inside WSL.",
-                            legacy ? spelled(choice) : spelled({})))};
-    steps.back().where = Step::Where::windows;
+    Steps steps{in_windows(
+        manual(strf("In Windows, install {} from https://www.nvidia.com/drivers. Install no driver inside WSL.",
+                    legacy ? spelled(choice) : spelled({}))))};
     if (machine.wsl) steps.push_back(restart_wsl());
     return steps;
   }
@@ -285,8 +270,9 @@ Steps steps_for(const Situation& situation, const remedy::InstallDriver& wanted)
 }
 
 Steps steps_for(const Situation& situation, remedy::Action action) {
+  if (auto steps = situation.machine.system.windows ? windows_steps_for(situation, action) : std::nullopt)
+    return std::move(*steps);
   const PackageManager packages(situation);
-
   switch (action) {
     case Action::reboot:
       return {situation.machine.wsl ? restart_wsl() : reboot()};
@@ -332,8 +318,6 @@ Steps steps_for(const Situation& situation, remedy::Action action) {
       return {as_admin("Rebuild the loader's cache", {"ldconfig"})};
     case Action::install_zlib:
       return {packages.install("Install zlib", {"zlib1g"}, {"zlib"})};
-    case Action::convert_to_wsl2:
-      return convert_to_wsl2(situation);
     case Action::remove_linux_driver:
       return remove_linux_driver(situation);
     case Action::restart_wsl:

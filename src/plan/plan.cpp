@@ -36,6 +36,7 @@ Steps plan_steps(const Situation& situation, const std::vector<Remedy>& remedies
   Steps steps;
   for (const auto& remedy : with_wheels_merged(remedies)) {
     for (auto& step : std::visit([&](const auto& wanted) { return steps_for(situation, wanted); }, remedy)) {
+      if (situation.machine.system.windows) step.where = Step::Where::windows;
       if (step.reboot) std::erase(steps, step);  // one restart, after everything that needs it
       add_once(steps, std::move(step));
     }

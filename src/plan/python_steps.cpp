@@ -2,6 +2,7 @@
 
 #include "base/format.hpp"
 #include "base/list.hpp"
+#include "base/path.hpp"
 #include "plan/choices.hpp"
 #include "plan/system_steps.hpp"
 
@@ -11,9 +12,10 @@ namespace {
 /// Collects pip or uv commands for one environment.
 class Installer {
  public:
-  explicit Installer(const std::optional<Python>& python) : python_(python) {
+  explicit Installer(const Machine& machine) : python_(machine.python), windows_(machine.python_is_for_windows()) {
+    const auto& python = machine.python;
     if (python && !python->externally_managed) {
-      interpreter_ = python->interpreter.empty() ? python->prefix + "/bin/python" : python->interpreter;
+      interpreter_ = spelled(python->interpreter.empty() ? python->prefix + "/bin/python" : python->interpreter);
       uv_ = python->kind == "uv" && python->package("pip") == nullptr;
       if (python->kind == "venv" && python->package("pip") == nullptr)
         steps_.push_back(as_user("Give the environment pip", {interpreter_, "-m", "ensurepip"}));
@@ -23,9 +25,13 @@ class Installer {
   }
 
   void start_afresh(const std::string& summary, const std::string& folder) {
-    steps_ = {as_user(
-        summary, {python_ && !python_->interpreter.empty() ? python_->interpreter : "python3", "-m", "venv", folder})};
-    interpreter_ = folder + "/bin/python";
+    const std::string usual = windows_ ? "py" : "python3";
+    steps_ = {as_user(summary, {python_ && !python_->interpreter.empty() ? spelled(python_->interpreter) : usual, "-m",
+                                "venv", folder})};
+    if (windows_ && !python_)
+      steps_.insert(steps_.begin(),
+                    manual("Install Python from https://www.python.org/downloads, with its py launcher."));
+    interpreter_ = windows_ ? strf(R"(.\{}\Scripts\python.exe)", folder) : folder + "/bin/python";
     fresh_ = true;
     uv_ = false;
   }
@@ -54,9 +60,14 @@ class Installer {
     if (!arguments.empty()) run(summary, "install", std::move(arguments));
   }
 
-  Steps steps() && { return std::move(steps_); }
+  Steps steps() && {
+    for (auto& step : steps_) step.where = windows_ ? Step::Where::windows : step.where;
+    return std::move(steps_);
+  }
 
  private:
+  [[nodiscard]] std::string spelled(const std::string& path) const { return windows_ ? to_windows_path(path) : path; }
+
   void run(const std::string& summary, const char* verb, Strings arguments) {
     Strings command =
         uv_ ? Strings{"uv", "pip", verb, "--python", interpreter_} : Strings{interpreter_, "-m", "pip", verb};
@@ -65,6 +76,7 @@ class Installer {
   }
 
   const std::optional<Python>& python_;
+  bool windows_;
   std::string interpreter_;
   bool uv_ = false;
   bool fresh_ = false;
@@ -102,7 +114,7 @@ std::string cudnn_limit(const Situation& situation, int cuda_major, const Versio
 Steps install_build(const Situation& situation, const FrameworkInfo& info, const BuildChoice& choice) {
   const FrameworkBuild& build = *choice.build;
   const int major = build.cuda.major_part();
-  Installer installer(situation.machine.python);
+  Installer installer(situation.machine);
   const Framework* neighbour = working_neighbour(situation, info);
   const bool apart = neighbour != nullptr && neighbour->cuda.value_or(Version()).major_part() != major;
   if (apart && (build.cudnn || info.id == "torch")) {
@@ -122,7 +134,8 @@ Steps install_build(const Situation& situation, const FrameworkInfo& info, const
       !limit.empty()) {
     arguments.push_back(strf("nvidia-cudnn-cu{}{}", major, limit));
   }
-  if (!build.index.empty()) append(arguments, {"--index-url", build.index});
+  const std::string& index = situation.machine.python_is_for_windows() ? build.windows_index : build.index;
+  if (!index.empty()) append(arguments, {"--index-url", index});
   if (!old.empty() && !apart) append(old, clashing_wheels(situation, installer, major));
   installer.remove("Remove the present build", std::move(old));
   installer.install(strf("Install {} {} for CUDA {}", info.name, choice.version.str(),
@@ -139,7 +152,7 @@ Steps install_chainer(const Situation& situation, const FrameworkInfo& info) {
   const auto cuda = choose_toolkit(situation, std::nullopt, ">=11.2,<13");
   if (!cuda)
     return {manual("Install the Chainer and CuPy releases of this GPU's time; see Chainer's compatibility table.")};
-  Installer installer(python);
+  Installer installer(situation.machine);
   installer.install("Install what Chainer's installer and import need", {"setuptools<74", "wheel", "numpy<2"});
   installer.install("Install Chainer with the last CuPy that has cuDNN",
                     {"--no-build-isolation", "chainer", strf("cupy-cuda{}x<14", cuda->major_part()), "numpy<2"});
@@ -169,7 +182,9 @@ Steps steps_for(const Situation& situation, const remedy::InstallFramework& want
       return with_conda(situation, "Install a build that suits this machine",
                         {info.conda, strf("cuda-version={}", cuda->major_part())});
   }
-  if (situation.machine.system.architecture != "x86_64" || situation.machine.system.windows) {
+  if (situation.machine.python_is_for_windows() && !has(info.platforms, "windows-x86_64"))
+    return steps_for(situation, remedy::UseWsl{info.id});
+  if (situation.machine.system.architecture != "x86_64") {
     return {manual(strf("Install a CUDA build of {} for this platform, as its own guide describes.", info.name))};
   }
   const auto choice = choose_build(situation, info);
@@ -196,7 +211,7 @@ Steps steps_for(const Situation& situation, const remedy::InstallFramework& want
 Steps steps_for(const Situation& situation, const remedy::InstallWheels& wanted) {
   if (Steps steps = move_out_of_system_python(situation); !steps.empty()) return steps;
 
-  Installer installer(situation.machine.python);
+  Installer installer(situation.machine);
   Strings absent;
   Strings damaged;
   for (const auto& text : wanted.requirements) {
@@ -215,6 +230,15 @@ Steps install_framework_cudnn(const Situation& situation, const Framework& frame
   const auto cudnn = framework.cudnn_wanted ? framework.cudnn_wanted
                      : framework.cudnn      ? framework.cudnn->version
                                             : std::nullopt;
+  if (situation.machine.python_is_for_windows() && framework.id == "torch")
+    return steps_for(situation, remedy::InstallFramework{framework.id});
+  if (situation.machine.python_is_for_windows() && framework.id != "onnxruntime" && framework.cuda && cudnn &&
+      !framework.package.from_conda) {
+    return {
+        manual(strf("Install cuDNN {} for CUDA {} from https://developer.nvidia.com/cudnn-archive, and put the folder "
+                    "with its DLLs on PATH.",
+                    cudnn->first(2).str(), framework.cuda->major_part()))};
+  }
   if (!framework.cuda || !cudnn || framework.cuda->major_part() < 11) {
     return {manual(
         "Install the cuDNN that this framework's guide names, from https://developer.nvidia.com/cudnn-archive.")};
@@ -229,7 +253,7 @@ Steps install_framework_cudnn(const Situation& situation, const Framework& frame
   const std::string name = strf("nvidia-cudnn-cu{}", major);
   const bool pinned = contains(framework.cudnn_wheel, "==");
   const std::string requirement = pinned ? framework.cudnn_wheel : name + range;
-  Installer installer(situation.machine.python);
+  Installer installer(situation.machine);
   const Strings present =
       installer.installed_where([](const Package& package) { return package.name.starts_with("nvidia-cudnn-cu"); });
   if (present.empty() || present == Strings{name}) return steps_for(situation, remedy::InstallWheels{{requirement}});

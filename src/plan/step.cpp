@@ -4,6 +4,24 @@
 #include "base/format.hpp"
 
 namespace gpuready {
+namespace {
+
+std::string for_powershell(const Step& step) {
+  if (step.kind == Step::Kind::edit) {
+    const std::string variable = "$env:" + std::string(before(step.command.at(1), "="));
+    if (step.command.at(0) == "unset") return variable + " = $null";
+    const std::string value(after(step.command.at(1), "="));
+    return strf(
+        "{} = {}", variable,
+        step.prepends ? powershell_quote(value + ";", false) + " + " + variable : powershell_quote(value, false));
+  }
+  Strings quoted;
+  for (const auto& word : step.command) quoted.push_back(powershell_quote(word));
+  // A quoted name alone would only be printed.
+  return (quoted.at(0).starts_with('\'') ? "& " : "") + join(quoted, " ");
+}
+
+}  // namespace
 
 std::string_view name_of(Step::Kind kind) {
   switch (kind) {
@@ -31,8 +49,14 @@ Step as_admin(std::string summary, Strings command) {
 
 Step reboot() { return {"Save your work, and restart", Step::Kind::command, {"reboot"}, true, true}; }
 
+Step in_windows(Step step) {
+  step.where = Step::Where::windows;
+  return step;
+}
+
 std::string to_type(const Step& step, bool administrator) {
   if (step.kind == Step::Kind::manual) return step.summary;
+  if (step.where == Step::Where::windows) return for_powershell(step);
   if (step.kind == Step::Kind::edit && step.command.at(0) == "export") {
     const auto name = before(step.command.at(1), "=");
     // A colon after an empty value would add the current folder to the path.

@@ -33,8 +33,10 @@ Step manual(std::string instruction);
 Step as_user(std::string summary, Strings command);
 Step as_admin(std::string summary, Strings command);
 Step reboot();
+/// The same step, to be taken in Windows.
+Step in_windows(Step step);
 
-/// The line to type, quoted for the shell; for a manual step, its instruction.
+/// The line to type, quoted for a POSIX shell or in Windows for PowerShell; for a manual step, its instruction.
 std::string to_type(const Step& step, bool administrator);
 
 }  // namespace gpuready

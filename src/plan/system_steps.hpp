@@ -14,4 +14,14 @@ Steps steps_for(const Situation& situation, const remedy::InstallCompiler& wante
 Steps steps_for(const Situation& situation, const remedy::ChangeVariable& change);
 Steps install_system_cudnn(const Situation& situation);
 
+Steps steps_for(const Situation& situation, remedy::WindowsAction action);
+Steps steps_for(const Situation& situation, const remedy::UseWsl& wanted);
+Steps steps_for(const Situation& situation, const remedy::ConvertDistribution& wanted);
+/// Nothing for an action that is the same in Windows.
+std::optional<Steps> windows_steps_for(const Situation& situation, remedy::Action action);
+Steps install_msvc(const Situation& situation, const Toolkit& toolkit);
+
+Steps steps_for(const Situation& situation, const remedy::EngineAction& action);
+Steps steps_for(const Situation& situation, const remedy::ChooseImage& wanted);
+
 }  // namespace gpuready

@@ -10,6 +10,10 @@ namespace {
 
 using How = remedy::ChangeVariable::How;
 
+std::string conda_prefix(const Toolkit& toolkit) {
+  return file_name(toolkit.root) == "Library" ? to_windows_path(parent_path(toolkit.root)) : toolkit.root;
+}
+
 Step set_variable(const std::string& name, const std::string& value, bool prepends = false) {
   return {.summary = "For this shell; make the same change in ~/.bashrc to keep it",
           .kind = Step::Kind::edit,
@@ -31,6 +35,15 @@ Steps drop_entry(const Situation& situation, const std::string& name, const std:
   return {entries.empty() ? unset_variable(name) : set_variable(name, join(entries, ":"))};
 }
 
+Step change_in_windows(const remedy::ChangeVariable& change) {
+  Step step = change.how == How::unset
+                  ? unset_variable(change.name)
+                  : set_variable(change.name, to_windows_path(change.value), change.how == How::prepend);
+  step.summary =
+      "For this PowerShell. To keep it, make the same change under \"Edit the system environment variables\"";
+  return step;
+}
+
 /// nvcc reads NVCC_PREPEND_FLAGS from 11.5 on.
 Step use_compiler(const Toolkit* toolkit, const std::string& path) {
   if (toolkit == nullptr || toolkit->version < Version{11, 5})
@@ -41,6 +54,7 @@ Step use_compiler(const Toolkit* toolkit, const std::string& path) {
 }  // namespace
 
 Steps steps_for(const Situation& situation, const remedy::ChangeVariable& change) {
+  if (situation.machine.python_is_for_windows()) return {in_windows(change_in_windows(change))};
   if (change.how == How::unset) return {unset_variable(change.name)};
   if (change.how == How::drop_entry) return drop_entry(situation, change.name, change.value);
   return {set_variable(change.name, change.value, change.how == How::prepend)};
@@ -57,8 +71,8 @@ Steps steps_for(const Situation& situation, const remedy::InstallToolkit& wanted
                     wanted.major ? strf("{} ", *wanted.major) : ""))};
   }
   if (selected != nullptr && selected->origin == "conda") {
-    return {as_user("Change the environment's toolkit", {"conda", "install", "-p", selected->root, "-c", "conda-forge",
-                                                         "cuda-toolkit=" + anywhere->str()})};
+    return {as_user("Change the environment's toolkit", {"conda", "install", "-p", conda_prefix(*selected), "-c",
+                                                         "conda-forge", "cuda-toolkit=" + anywhere->str()})};
   }
   const auto packaged = packages.distribution() == nullptr
                             ? std::nullopt
@@ -83,6 +97,7 @@ Steps steps_for(const Situation& situation, const remedy::InstallCompiler& wante
   const PackageManager packages(situation);
   const Toolkit* toolkit = situation.machine.selected_toolkit();
   const HostCompiler compiler = toolkit == nullptr ? HostCompiler() : toolkit->compiler.value_or(HostCompiler());
+  if (toolkit != nullptr && compiler.msvc) return install_msvc(situation, *toolkit);
   const auto accepted = [&](int major) { return major <= wanted.newest.value_or(major); };
   if (compiler.compiles_cxx == false && compiler.version && accepted(compiler.version->major_part())) {
     return {
@@ -118,8 +133,8 @@ Steps install_system_cudnn(const Situation& situation) {
   if (series == nullptr)
     return {manual("Install a toolkit that suits this GPU first, and then the cuDNN built for it.")};
   if (toolkit != nullptr && toolkit->origin == "conda") {
-    return {as_user("Install cuDNN into the environment",
-                    {"conda", "install", "-p", toolkit->root, "-c", "conda-forge", "cudnn" + series->versions})};
+    return {as_user("Install cuDNN into the environment", {"conda", "install", "-p", conda_prefix(*toolkit), "-c",
+                                                           "conda-forge", "cudnn" + series->versions})};
   }
   Steps steps;
   const LoadedLibrary loaded =
@@ -131,8 +146,9 @@ Steps install_system_cudnn(const Situation& situation) {
   }
   const int cudnn = Requirement{.specifiers = series->versions}.lowest().value_or(Version()).major_part();
   if (packages.distribution() == nullptr || cudnn < 9) {
-    steps.push_back(manual(strf("Install cuDNN {} for CUDA {} from https://developer.nvidia.com/cudnn-archive.",
-                                series->versions, major)));
+    steps.push_back(
+        manual(strf("Install cuDNN {} for CUDA {} from https://developer.nvidia.com/cudnn-archive{}.", series->versions,
+                    major, machine.system.windows ? ", and put the folder with its DLLs on PATH" : "")));
     return steps;
   }
   Strings for_apt{"--reinstall"};

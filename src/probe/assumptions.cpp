@@ -50,6 +50,7 @@ Assumptions::Assumptions(const Knowledge& knowledge, const Strings& gpus, const 
 
 void Assumptions::apply(Machine& machine) const {
   if (!gpus_.empty()) machine.gpus = gpus_;
+  if (!gpus_.empty() || driver_) machine.hosts.clear();
   if (!gpus_.empty() && machine.driver.kernel) {
     // The log speaks of the GPUs that are fitted.
     machine.driver.kernel->xids.clear();
@@ -66,6 +67,7 @@ void Assumptions::apply(Machine& machine) const {
   for (auto& gpu : *machine.gpus) {
     if (gpu.bound_to != "vfio-pci") gpu.bound_to.clear();
     gpu.offered.reset();
+    if (gpu.problem == Gpu::no_driver) gpu.problem = 0;
   }
 }
 

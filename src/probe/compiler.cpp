@@ -1,16 +1,17 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
+#include "config/variables.hpp"
 #include "host/process.hpp"
-#include "probe/layers.hpp"
+#include "probe/windows/layers.hpp"
 
 namespace gpuready {
 namespace {
 
 Strings nvcc_flags(const Context& context) {
-  return words(context.environment.get("NVCC_PREPEND_FLAGS").value_or("") + " " +
-                   context.environment.get("NVCC_APPEND_FLAGS").value_or(""),
-               " \t=\"'");
+  const std::string text = context.environment.get("NVCC_PREPEND_FLAGS").value_or("") + " " +
+                           context.environment.get("NVCC_APPEND_FLAGS").value_or("");
+  return shell_words(replace_all(replace_all(text, "\\", "/"), "=", " "));
 }
 
 std::string requested_compiler(const Context& context, const std::string& nvcc, const std::optional<Version>& cuda) {
@@ -25,8 +26,7 @@ std::string requested_compiler(const Context& context, const std::string& nvcc, 
     const bool reads_it = !context.files.is_file(nvcc) || context.files.open(nvcc)->find("NVCC_CCBIN").has_value();
     if (reads_it) name = *variable;
   }
-  if (name.empty()) return "gcc";
-  return contains(name, "/") && context.files.is_folder(name) ? join_path(name, "gcc") : name;
+  return name;
 }
 
 /// Passes over ccache's links, which hand on to the next compiler of the same name.
@@ -92,9 +92,13 @@ std::optional<bool> compiles_cxx(const Context& context, const std::string& real
 }  // namespace
 
 HostCompiler probe_host_compiler(const Context& context, const std::string& nvcc, const std::optional<Version>& cuda) {
-  HostCompiler compiler{.name = requested_compiler(context, nvcc, cuda)};
+  const std::string requested = requested_compiler(context, nvcc, cuda);
+  const bool folder = contains(requested, "/") && context.files.is_folder(requested);
+  HostCompiler compiler{.name = requested.empty() ? "gcc" : folder ? join_path(requested, "gcc") : requested};
+  if (lower(nvcc).ends_with(".exe")) compiler = probe_msvc(context, requested);
   compiler.check_waived =
       any_of(nvcc_flags(context), [](const auto& flag) { return flag.ends_with("-allow-unsupported-compiler"); });
+  if (compiler.msvc) return compiler;
   // nvcc puts its own folder in front of PATH, and people use that to give it an older gcc.
   Strings folders{parent_path(nvcc)};
   append(folders, context.environment.program_folders());

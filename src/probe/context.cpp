@@ -53,9 +53,10 @@ std::optional<std::string> Context::read_value(const std::string& path) const {
 }
 
 std::optional<std::string> Context::find_program(const std::string& name, const Strings& folders) const {
+  const bool exe = name.ends_with(".exe");
   for (const auto& folder : folders) {
-    std::string path = join_path(folder, name);
-    if (files.status(path).executable) return path;
+    std::string path = join_path(folder, name + (files.is_windows() && !exe ? ".exe" : ""));
+    if (files.is_windows() || exe ? files.is_file(path) : files.status(path).executable) return path;
   }
   return std::nullopt;
 }
@@ -79,11 +80,27 @@ std::optional<Version> Context::version_in_file(const std::string& path, std::st
 
 std::optional<DeviceCode> Context::device_code(const std::string& path) const {
   try {
-    return read_device_code(ElfFile(*files.open(path)));
+    const auto file = files.open(path);
+    return file->read_some(0, 2) == "MZ" ? read_pe_device_code(*file) : read_device_code(ElfFile(*file));
   } catch (const Error& error) {
     note_unknown("the device code of " + path, error.what());
     return std::nullopt;
   }
+}
+
+std::optional<PeFile> Context::pe_file(const std::string& path) const try {
+  return read_pe(*files.open(path));
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+std::string Context::windows_folder(const std::string& variable) const {
+  static const std::map<std::string, std::string> usual{{"SystemRoot", "/Windows"},
+                                                        {"ProgramFiles", "/Program Files"},
+                                                        {"ProgramFiles(x86)", "/Program Files (x86)"},
+                                                        {"ProgramData", "/ProgramData"}};
+  if (const auto folder = on_windows ? environment.filled(variable) : std::nullopt) return from_windows_path(*folder);
+  return usual.contains(variable) ? (on_windows && files.is_live() ? "C:" : "") + usual.at(variable) : "";
 }
 
 std::optional<std::string> macro_value(std::string_view header, std::string_view name) {

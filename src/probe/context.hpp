@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "binary/library_store.hpp"
+#include "binary/pe.hpp"
 #include "host/environment.hpp"
 #include "host/file_system.hpp"
 #include "knowledge/knowledge.hpp"
@@ -28,13 +29,17 @@ class Context {
 
   /// A small file's text without surrounding blanks.
   [[nodiscard]] std::optional<std::string> read_value(const std::string& path) const;
-  /// The first executable of this name in `folders`.
+  /// The first executable of this name in `folders`. In Windows .exe is added.
   [[nodiscard]] std::optional<std::string> find_program(const std::string& name, const Strings& folders) const;
   [[nodiscard]] std::optional<std::string> find_program(const std::string& name) const;
   /// The version that follows `marker` somewhere in a file of any kind.
   [[nodiscard]] std::optional<Version> version_in_file(const std::string& path, std::string_view marker) const;
-  /// The device code of an ELF file; nothing, with a note, if it cannot be read.
+  /// The device code of an ELF or PE file; nothing, with a note, if it cannot be read.
   [[nodiscard]] std::optional<DeviceCode> device_code(const std::string& path) const;
+  /// Nothing if it is absent or damaged.
+  [[nodiscard]] std::optional<PeFile> pe_file(const std::string& path) const;
+  /// The folder in a variable such as ProgramFiles, or where Windows has it by default.
+  [[nodiscard]] std::string windows_folder(const std::string& variable) const;
 
   const FileSystem files;
   const Environment environment;

@@ -26,14 +26,7 @@ std::optional<Version> header_version(const Context& context, const std::string&
   Strings paths = context.files.glob(parent_path(folder), "include/cudnn_version*.h");
   append(paths, context.files.glob(parent_path(folder), "include/cudnn.h"));
   if (contains(folder, "-linux-gnu")) append(paths, context.files.glob("/usr/include", "cudnn_version.h"));
-  for (const auto& path : paths) {
-    const std::string text = context.files.read_text(path, 16384).value_or("");
-    const auto number = [&](const char* name) { return leading_number(macro_value(text, name).value_or("")); };
-    if (number("CUDNN_MAJOR") == major && number("CUDNN_MINOR")) {
-      return Version{major, number("CUDNN_MINOR").value_or(0), number("CUDNN_PATCHLEVEL").value_or(0)};
-    }
-  }
-  return std::nullopt;
+  return cudnn_header_version(context, paths, major);
 }
 
 /// For a file that does not hold its version: its name, its neighbours, its wheel, and last its header.
@@ -73,20 +66,6 @@ std::string name_tried(const ProcessImage& process, ProcessImage::Id main, const
   return part_file(part, version.major_part());
 }
 
-void read_kernels(const Context& context, const std::string& main_path, Cudnn& cudnn) {
-  const auto* ops =
-      first_where(cudnn.parts, [](const Cudnn::Part& part) { return part.library.name.starts_with("libcudnn_ops"); });
-  if (ops == nullptr || (ops->library.path && ops->library.damage.empty())) {
-    cudnn.kernels = context.device_code(ops == nullptr ? main_path : ops->library.path.value_or(""));
-  }
-  if (cudnn.kernels && cudnn.kernels->empty()) cudnn.kernels.reset();
-  if (const auto toolkit = cudnn.kernels ? context.knowledge().cuda.toolkit_of(*cudnn.kernels) : std::nullopt) {
-    cudnn.cuda_major = toolkit->major_part();
-  }
-  if (!cudnn.cuda_major && cudnn.wheels.size() == 1)
-    cudnn.cuda_major = leading_number(after(cudnn.wheels.begin()->first, "cudnn-cu"));
-}
-
 /// The CUDA major version in the name or version of the system package.
 std::optional<int> packaged_for(const System& system, int major) {
   for (const auto& [name, version] : system.packages) {
@@ -97,6 +76,31 @@ std::optional<int> packaged_for(const System& system, int major) {
 }
 
 }  // namespace
+
+std::optional<Version> cudnn_header_version(const Context& context, const Strings& headers, int major) {
+  for (const auto& path : headers) {
+    const std::string text = context.files.read_text(path, 16384).value_or("");
+    const auto number = [&](const char* name) { return leading_number(macro_value(text, name).value_or("")); };
+    if (number("CUDNN_MAJOR") == major && number("CUDNN_MINOR")) {
+      return Version{major, number("CUDNN_MINOR").value_or(0), number("CUDNN_PATCHLEVEL").value_or(0)};
+    }
+  }
+  return std::nullopt;
+}
+
+void read_cudnn_kernels(const Context& context, Cudnn& cudnn) {
+  const auto* ops =
+      first_where(cudnn.parts, [](const Cudnn::Part& part) { return contains(part.library.name, "cudnn_ops"); });
+  if (ops == nullptr || (ops->library.path && ops->library.damage.empty())) {
+    cudnn.kernels = context.device_code((ops == nullptr ? cudnn.library : ops->library).path.value_or(""));
+  }
+  if (cudnn.kernels && cudnn.kernels->empty()) cudnn.kernels.reset();
+  if (const auto toolkit = cudnn.kernels ? context.knowledge().cuda.toolkit_of(*cudnn.kernels) : std::nullopt) {
+    cudnn.cuda_major = toolkit->major_part();
+  }
+  if (!cudnn.cuda_major && cudnn.wheels.size() == 1)
+    cudnn.cuda_major = leading_number(after(cudnn.wheels.begin()->first, "cudnn-cu"));
+}
 
 Cudnn describe_cudnn(const Context& context, const System& system, ProcessImage& process, ProcessImage::Id main) {
   const std::string path = process[main].path.value_or("");
@@ -120,7 +124,7 @@ Cudnn describe_cudnn(const Context& context, const System& system, ProcessImage&
     if (part.library.path && !part.version) part.version = version_around(context, *part.library.path, major);
     cudnn.parts.push_back(std::move(part));
   }
-  read_kernels(context, path, cudnn);
+  read_cudnn_kernels(context, cudnn);
   if (!cudnn.cuda_major && (is_within(real, "/usr/lib") || is_within(real, "/usr/lib64")))
     cudnn.cuda_major = packaged_for(system, major);
   const auto zlib = process.find("libz.so.1");
@@ -135,8 +139,7 @@ SystemCudnn probe_system_cudnn(const Context& context, const System& system, con
     const auto id = process.open(name);
     if (process[id].path) result.loaded.push_back(describe_cudnn(context, system, process, id));
   };
-  constexpr int newest_major_sought = 15;
-  for (int major = newest_major_sought; major >= 4; --major) load(strf("libcudnn.so.{}", major));
+  for (int major = newest_cudnn_sought; major >= oldest_cudnn_sought; --major) load(strf("libcudnn.so.{}", major));
   if (!result.loaded.empty()) return result;
 
   Strings folders = toolkit_library_folders(context);

@@ -1,6 +1,5 @@
 #include "base/encoding.hpp"
 #include "base/error.hpp"
-#include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "probe/layers.hpp"
@@ -62,21 +61,14 @@ std::vector<DriverLibrary> find_copies(const Context& context) {
   return copies;
 }
 
-/// "32.0.15.6094" is NVIDIA's 560.94.
-std::optional<Version> from_windows_version(std::string_view text) {
-  const auto version = Version::parse_prefix(text);
-  if (!version || version->size() != 4 || version->part(3) > 9999) return std::nullopt;
-  const int digits = version->part(2) % 10 * 10000 + version->part(3);
-  return Version::parse(strf("{}.{:02}", digits / 100, digits % 100));
-}
-
 /// Windows keeps old driver packages too, and the newest is the one that it uses unless it was rolled back.
 std::optional<Version> windows_driver_version(const Context& context) {
   std::optional<Version> newest;
   for (const auto& library : context.files.glob("/usr/lib/wsl/drivers", "nv*/libcuda.so.1.1")) {
     for (const auto& inf : context.files.glob(parent_path(library), "*.inf")) {
       const auto value = field(context.files.read_text(inf, 65536).value_or(""), "DriverVer", '=');
-      newest = std::max(newest, from_windows_version(after(value.value_or(""), ",")));
+      newest = std::max(newest, nvidia_driver_number(
+                                    Version::parse_prefix(trim(after(value.value_or(""), ","))).value_or(Version())));
     }
   }
   return newest;

@@ -26,11 +26,9 @@ std::optional<std::vector<Gpu>> pci_gpus(const Context& context) {
     complete = complete && vendor && kind;
     // VGA and 3D controllers. The card's audio and USB functions have the same vendor.
     if (!kind || (*kind >> 8U != 0x0300 && *kind >> 8U != 0x0302)) continue;
-    Gpu gpu{.name = "NVIDIA GPU", .address = address, .pci_id = pci_number(context, address, "device")};
-    if (gpu.pci_id) {
-      gpu.name = context.knowledge().gpus.name_of(*gpu.pci_id).value_or(strf("NVIDIA GPU 10de:{:04x}", *gpu.pci_id));
-      gpu.capability = context.knowledge().gpus.capability_of(*gpu.pci_id);
-    }
+    const auto id = pci_number(context, address, "device");
+    Gpu gpu = id ? gpu_of_pci_id(context.knowledge(), *id) : Gpu{.name = "NVIDIA GPU"};
+    gpu.address = address;
     gpu.bound_to = file_name(context.files.link_target(strf("{}/{}/driver", pci_folder, address)).value_or(""));
     gpus.push_back(std::move(gpu));
   }
@@ -57,8 +55,13 @@ void add_driver_list(const Context& context, std::optional<std::vector<Gpu>>& gp
 
 }  // namespace
 
+Gpu gpu_of_pci_id(const Knowledge& knowledge, unsigned id) {
+  return {.name = knowledge.gpus.name_of(id).value_or(strf("NVIDIA GPU 10de:{:04x}", id)),
+          .capability = knowledge.gpus.capability_of(id),
+          .pci_id = id};
+}
+
 std::optional<std::vector<Gpu>> probe_gpus(const Context& context, const System& system, bool under_wsl) {
-  if (system.windows) return std::nullopt;
   auto gpus = pci_gpus(context);
   add_driver_list(context, gpus);
   // Here a GPU does not show on the PCI bus. A sandbox such as gVisor passes device nodes through, and no bus.

@@ -10,7 +10,7 @@
 #include "binary/process_image.hpp"
 #include "binary/zip.hpp"
 #include "probe/context.hpp"
-#include "probe/dll_search.hpp"
+#include "probe/windows/dll_process.hpp"
 
 namespace gpuready {
 namespace {
@@ -40,7 +40,7 @@ class Inspector {
       add(path, std::move(*object));
     }
     for (const auto& [member, header] : linked_) resolve(member, header);
-    merge(resolve_dlls(context_, dlls_));
+    resolve_dlls();
     return std::move(result_);
   }
 
@@ -110,6 +110,22 @@ class Inspector {
     for (ProcessImage::Id id = 1; id < process.size(); ++id) {
       libraries.push_back(process[id]);
       if (process.parent(id) == 0) libraries.back().needed_by = path;
+    }
+    merge(std::move(libraries));
+  }
+
+  /// The members of an archive are not on the disk, so each file's imports are asked for one by one.
+  void resolve_dlls() {
+    DllProcess process(context_, dlls_.size() == 1 ? parent_path(dlls_.begin()->first) : "");
+    process.with_delayed = true;
+    for (const auto& entry : dlls_) process.package.emplace(lower(file_name(entry.first)), entry.first);
+    for (const auto& [path, imports] : dlls_) {
+      for (const auto& name : imports) process.load(file_name(name), DllProcess::Search::standard, path);
+    }
+    std::vector<LoadedLibrary> libraries;
+    for (const auto& dll : process.dlls()) {
+      libraries.push_back(dll.library);
+      if (dll.library.found_by == FoundBy::same_package) libraries.back().damage.clear();  // it has been read already
     }
     merge(std::move(libraries));
   }

@@ -9,12 +9,34 @@
 #include "cuda/query.hpp"
 #include "machine/machine.hpp"
 #include "probe/context.hpp"
+#include "probe/probe.hpp"
 
 // One function, and one source file, for each layer. They gather and never judge.
 namespace gpuready {
 
 System probe_system(const Context& context, bool with_packages);
 std::optional<Wsl> probe_wsl(const Context& context, const System& system);
+/// Under WSL: what Windows' own programs say, where they can be started. `live` allows nvidia-smi.
+struct Interop {
+  std::optional<int> build;
+  std::optional<Windows> windows;
+  std::vector<Host> hosts;
+};
+Interop ask_windows(const Context& context, bool live, std::chrono::milliseconds limit);
+/// Each folder that is mounted from Windows, with its drive's letter in lower case.
+std::map<std::string, std::string> windows_mounts(const Context& context);
+
+Containers probe_containers(const Context& context, const System& system, AskEngines ask,
+                            std::chrono::milliseconds limit);
+/// Empty if there is none.
+std::string find_dockerd(const Context& context);
+/// Whether the program `daemon` has a key of daemon.json that the tables lack.
+bool dockerd_knows(const Context& context, const std::string& daemon, const std::string& key);
+/// The engines alone.
+std::vector<Engine> probe_engines(const Context& context, const System& system, AskEngines ask,
+                                  std::chrono::milliseconds limit);
+
+Gpu gpu_of_pci_id(const Knowledge& knowledge, unsigned id);
 std::optional<std::vector<Gpu>> probe_gpus(const Context& context, const System& system, bool under_wsl);
 
 /// Nothing if the kernel cannot be seen.
@@ -39,6 +61,12 @@ std::map<int, std::string> probe_other_compilers(const Context& context);
 
 /// Loads the parts of the libcudnn `main` into `process`, as cuDNN itself would.
 Cudnn describe_cudnn(const Context& context, const System& system, ProcessImage& process, ProcessImage::Id main);
+/// From the first of `headers` that is of that major version.
+std::optional<Version> cudnn_header_version(const Context& context, const Strings& headers, int major);
+/// Fills in `kernels` and `cuda_major`, once the parts are known.
+void read_cudnn_kernels(const Context& context, Cudnn& cudnn);
+inline constexpr int oldest_cudnn_sought = 4;
+inline constexpr int newest_cudnn_sought = 15;
 struct SystemCudnn {
   std::vector<Cudnn> loaded;
   Strings off_path;

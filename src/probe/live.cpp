@@ -37,7 +37,16 @@ Gpu& gpu_for(std::vector<Gpu>& gpus, const Facts& facts, bool under_wsl) {
   if (gpu == nullptr && (!under_wsl || uuid.empty())) {
     gpu = first_where(gpus, [&](const Gpu& known) { return !address.empty() && known.address == address; });
   }
-  if (gpu == nullptr) gpu = &gpus.emplace_back(Gpu{.name = "NVIDIA GPU", .address = address});
+  // Windows does not give every device's address.
+  const auto capability = ComputeCapability::parse(text(facts, "capability"));
+  if (gpu == nullptr) {
+    gpu = first_where(gpus, [&](const Gpu& known) {
+      return known.pci_id && known.address.empty() && known.uuid.empty() && known.problem == 0 &&
+             (!known.capability || !capability || known.capability == capability);
+    });
+  }
+  if (gpu == nullptr) gpu = &gpus.emplace_back(Gpu{.name = "NVIDIA GPU"});
+  if (gpu->address.empty()) gpu->address = address;
   if (gpu->uuid.empty()) gpu->uuid = uuid;
   return *gpu;
 }
@@ -53,6 +62,7 @@ void add_facts(Gpu& gpu, const Facts& facts) {
                : mode == "exclusive" ? Gpu::Mode::exclusive
                                      : Gpu::Mode::shared;
   }
+  if (facts.contains("model")) gpu.tcc = facts.at("model") != "WDDM";
   gpu.mig_without_instances = gpu.mig_without_instances || text(facts, "mig_instances") == "0";
   gpu.lost = gpu.lost || facts.contains("lost");
 }

@@ -3,7 +3,8 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "host/task.hpp"
-#include "probe/layers.hpp"
+#include "probe/guest.hpp"
+#include "probe/windows/layers.hpp"
 
 namespace gpuready {
 namespace {
@@ -28,17 +29,22 @@ class Prober {
     finish("WSL", start([system](const Context& context) { return probe_wsl(context, system); }), machine_.wsl);
     const bool wsl = machine_.wsl.has_value();
 
-    auto gpus = start([system, wsl](const Context& context) { return probe_gpus(context, system, wsl); });
+    auto gpus = start([system, wsl](const Context& context) {
+      return system.windows ? probe_windows_gpus(context) : probe_gpus(context, system, wsl);
+    });
     auto kernel = start([system, wsl](const Context& context) {
       return wsl || system.windows || system.tegra ? std::nullopt : probe_kernel(context, system);
     });
-    auto driver = start(
-        [system, wsl](const Context& context) { return system.windows ? Driver() : probe_driver_files(context, wsl); });
-    if (options_.software && system.windows) {
-      context_->note_unknown("toolkits, cuDNN and Python", "they are not examined on native Windows");
-    } else if (options_.software) {
-      probe_software();
-    }
+    auto driver = start([system, wsl](const Context& context) {
+      return system.windows ? probe_windows_driver(context) : probe_driver_files(context, wsl);
+    });
+    auto containers = start([system, ask = options_.engines, time = limit() / 2](const Context& context) {
+      return ask ? std::optional(probe_containers(context, system, *ask, time)) : std::nullopt;
+    });
+    if (system.windows) finish("Windows", start(probe_windows), machine_.windows);
+    if (wsl && !options_.guest && !system.in_container && context_->files.is_live()) probe_host();
+    if (options_.software) probe_software();
+    finish("the container engines", std::move(containers), machine_.containers);
     finish("the GPUs", std::move(gpus), machine_.gpus);
     const bool seen = finish("the driver's libraries", std::move(driver), machine_.driver);
     // On this machine, what gpuready may not read the user's programs may not either.
@@ -79,6 +85,17 @@ class Prober {
     }
   }
 
+  void probe_host() {
+    const auto ask = [live = options_.live, time = limit() / 2](const Context& context) {
+      return ask_windows(context, live, time);
+    };
+    if (Interop host; finish("the Windows host", start(ask), host)) {
+      machine_.system.windows_build = host.build;
+      machine_.windows = std::move(host.windows);
+      machine_.hosts = std::move(host.hosts);
+    }
+  }
+
   void probe_software() {
     const System& system = machine_.system;
     auto finding = start(
@@ -90,14 +107,20 @@ class Prober {
       machine_.python_known = true;
     }
 
+    // A folder that holds nothing but an environment for Windows.
+    if (machine_.python && machine_.python->windows && !system.windows && !system.has_c_library &&
+        system.family.empty())
+      machine_.system = {.windows = true, .name = "Windows", .has_c_library = false};
+
     const auto python = std::make_shared<const std::optional<Python>>(machine_.python);
     auto frameworks = start([system, python](const Context& context) {
       return *python ? probe_frameworks(context, system, **python) : std::vector<Framework>();
     });
     auto toolkits = start([python](const Context& context) { return probe_toolkits(context, *python); });
     auto compilers = start([](const Context& context) { return probe_other_compilers(context); });
-    auto cudnn =
-        start([system, python](const Context& context) { return probe_system_cudnn(context, system, *python); });
+    auto cudnn = start([system, python](const Context& context) {
+      return system.windows ? probe_windows_cudnn(context, *python) : probe_system_cudnn(context, system, *python);
+    });
 
     std::vector<Framework> installed;
     const bool read = finish("the frameworks", std::move(frameworks), installed);
@@ -107,6 +130,10 @@ class Prober {
     }
     finish("the toolkits", std::move(toolkits), machine_.toolkits);
     finish("the compilers", std::move(compilers), machine_.other_compilers);
+    if (machine_.windows && system.windows) {
+      finish("Visual Studio", start(probe_visual_studios), machine_.windows->visual_studios);
+      machine_.windows->outside_ascii = paths_outside_ascii(*context_, machine_.python);
+    }
     if (SystemCudnn found; finish("cuDNN", std::move(cudnn), found)) {
       machine_.cudnns = std::move(found.loaded);
       machine_.cudnns_off_path = std::move(found.off_path);
@@ -131,7 +158,7 @@ class Prober {
 }  // namespace
 
 Machine probe(const std::shared_ptr<const Knowledge>& knowledge, const ProbeOptions& options) {
-  return Prober(knowledge, options).run();
+  return options.wsl.empty() ? Prober(knowledge, options).run() : probe_distribution(knowledge, options);
 }
 
 }  // namespace gpuready

@@ -11,15 +11,24 @@
 
 namespace gpuready {
 
+/// Asking can start Docker, and makes Podman set up its storage.
+enum class AskEngines { none, docker, all };
+
 struct ProbeOptions {
   /// Empty for this machine.
   std::string root;
   /// An environment's folder or interpreter; empty for the active one.
   std::string python;
+  /// A WSL distribution to examine instead, from Windows.
+  std::string wsl;
   /// Also ask the driver itself. Never done under a root.
   bool live = true;
   /// False stops after the GPUs and the driver.
   bool software = true;
+  /// Empty leaves the container engines out.
+  std::optional<AskEngines> engines;
+  /// Another gpuready has started this one, and knows the host already.
+  bool guest = false;
   /// For each check. By default it grows with the number of GPUs, since each takes seconds to wake.
   std::optional<std::chrono::milliseconds> time_limit;
   /// Told of a check that is taking long.
@@ -27,7 +36,7 @@ struct ProbeOptions {
 };
 
 /// Gathers the facts. A probe that fails or overruns leaves its facts unknown, with a reason. Throws Error only for
-/// a root or a Python environment that was named and cannot be used.
+/// a root, a Python environment or a distribution that was named and cannot be used.
 Machine probe(const std::shared_ptr<const Knowledge>& knowledge, const ProbeOptions& options);
 
 }  // namespace gpuready

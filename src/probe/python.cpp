@@ -3,7 +3,7 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "probe/layers.hpp"
+#include "probe/windows/layers.hpp"
 
 namespace gpuready {
 namespace {
@@ -59,12 +59,14 @@ std::optional<std::string> interpreter_on_path(const Context& context, const Str
 }
 
 Python from_prefix(const Context& context, const std::string& prefix) {
+  if (auto python = windows_environment(context, prefix)) return std::move(*python);
   return {.prefix = context.files.real_path(prefix).value_or(prefix),
           .interpreter = interpreter_in(context, normal_path(prefix))};
 }
 
 /// A venv's python is a link to its base, so the link is followed only outside a venv.
 Python from_interpreter(const Context& context, const std::string& path) {
+  if (lower(path).ends_with(".exe")) return from_prefix(context, parent_path(path));
   const std::string here = context.files.in_real_folder(path);
   const bool in_venv = context.files.exists(parent_path(parent_path(here)) + "/pyvenv.cfg");
   const std::string real = in_venv ? here : context.files.real_path(here).value_or(here);
@@ -120,7 +122,8 @@ void add_site_folder(const Context& context, Python& python, const std::string& 
     for (const auto& line : lines(context.files.read_text(file, 65536).value_or(""))) {
       if (trim(line).empty() || line.starts_with('#') || line.starts_with("import ") || line.starts_with("import\t"))
         continue;
-      add_folder(context, python, join_path(folder, trim(line)));
+      add_folder(context, python,
+                 join_path(folder, python.windows ? from_windows_path(line) : std::string(trim(line))));
     }
   }
 }
@@ -128,6 +131,7 @@ void add_site_folder(const Context& context, Python& python, const std::string& 
 std::optional<Version> version_of(const Context& context, const Python& python, const std::string& config) {
   auto stated =
       Version::parse_prefix(field(config, "version", '=').value_or(field(config, "version_info", '=').value_or("")));
+  if (python.windows) return stated && !python.version ? stated->first(2) : python.version;
   // The interpreter outranks pyvenv.cfg, which a system upgrade leaves stale.
   auto version = version_of_name(context.files.real_path(python.interpreter).value_or(python.interpreter));
   if (stated && (!version || version == stated->first(2))) return stated->first(2);
@@ -148,6 +152,19 @@ void find_stranded(const Context& context, Python& python) {
   }
 }
 
+/// In import order.
+Strings linux_site_folders(const Context& context, const System& system, const Python& python,
+                           const std::string& config) {
+  const bool venv = python.kind == "venv" || python.kind == "uv";
+  Strings sites = venv ? site_folders(context, python.prefix, python.version, "site-packages") : Strings();
+  if (!venv || lower(field(config, "include-system-site-packages", '=').value_or("")) == "true") {
+    append(sites, user_folders(context, python.version));
+    const std::string base = venv ? parent_path(field(config, "home", '=').value_or("/usr/bin")) : python.prefix;
+    append(sites, base_folders(context, system, base, python.version));
+  }
+  return sites;
+}
+
 Python describe(const Context& context, const System& system, Python python) {
   const FileSystem& files = context.files;
   const bool venv = files.exists(python.prefix + "/pyvenv.cfg");
@@ -158,23 +175,24 @@ Python describe(const Context& context, const System& system, Python python) {
                 : file_name(parent_path(python.prefix)) == "versions" ? "pyenv"
                                                                       : "system";
   python.externally_managed =
-      !venv && !site_folders(context, python.prefix, python.version, "EXTERNALLY-MANAGED").empty();
+      !venv && (python.windows ? files.exists(python.prefix + "/Lib/EXTERNALLY-MANAGED")
+                               : !site_folders(context, python.prefix, python.version, "EXTERNALLY-MANAGED").empty());
 
-  for (const auto& folder : words(context.environment.get("PYTHONPATH").value_or(""), ":")) {
+  for (const auto& folder : words(context.environment.get("PYTHONPATH").value_or(""), files.is_windows() ? ";" : ":")) {
     add_folder(context, python, files.absolute(folder));
   }
-  Strings sites = venv ? site_folders(context, python.prefix, python.version, "site-packages") : Strings();
-  if (!venv || lower(field(config, "include-system-site-packages", '=').value_or("")) == "true") {
-    append(sites, user_folders(context, python.version));
-    const std::string base = venv ? parent_path(field(config, "home", '=').value_or("/usr/bin")) : python.prefix;
-    append(sites, base_folders(context, system, base, python.version));
-  }
+  const Strings sites = python.windows ? windows_site_folders(context, python, config)
+                                       : linux_site_folders(context, system, python, config);
   for (const auto& folder : sites) add_site_folder(context, python, folder);
   for (const auto& folder : files.glob(python.prefix, "lib/python*"))
     python.fully_read &= !files.is_folder(folder) || files.list(folder).has_value();
   if (files.exists(python.prefix + "/lib") && !files.list(python.prefix + "/lib")) python.fully_read = false;
   if (venv) find_stranded(context, python);
   read_packages(context, python);
+  // `pip install --platform` puts wheels for Windows into a folder of any layout.
+  python.windows = python.windows || (!system.has_c_library && any_of(python.packages, [&](const Package& package) {
+                     return contains(context.read_value(package.metadata_folder + "/WHEEL").value_or(""), "-win_");
+                   }));
   return python;
 }
 
@@ -187,20 +205,31 @@ Python named_environment(const Context& context, const System& system, const std
   if (folder && !context.files.list(path)) throw Error(strf("--python {}: permission denied", named));
   if (folder && file_name(path) == "bin") path = parent_path(path);
   Python python = describe(context, system, folder ? from_prefix(context, path) : from_interpreter(context, path));
-  const bool plausible = folder ? python.version || python.kind != "system" : contains(file_name(path), "py");
+  const bool plausible =
+      folder ? python.version || python.kind != "system" || python.windows : contains(file_name(path), "py");
   if (!plausible) throw Error(strf("--python {}: this is neither a Python environment nor an interpreter", named));
   return python;
+}
+
+std::optional<Python> python_on_path(const Context& context) {
+  if (context.files.is_windows()) {
+    const auto prefix = default_windows_prefix(context);
+    return prefix ? windows_environment(context, *prefix) : std::nullopt;
+  }
+  const auto interpreter = interpreter_on_path(context, {"python", "python3"});
+  return interpreter ? std::optional(from_interpreter(context, *interpreter)) : std::nullopt;
 }
 
 std::optional<Python> active_environment(const Context& context) {
   const Environment& environment = context.environment;
   if (const auto venv = environment.filled("VIRTUAL_ENV"); venv && context.files.is_folder(*venv))
-    return from_prefix(context, *venv);
-  const auto interpreter = interpreter_on_path(context, {"python", "python3"});
-  auto python = interpreter ? std::optional(from_interpreter(context, *interpreter)) : std::nullopt;
+    return from_prefix(context, context.files.absolute(*venv));
+  auto python = python_on_path(context);
   if (python && context.files.exists(python->prefix + "/pyvenv.cfg")) return python;
-  const auto conda = environment.filled("CONDA_PREFIX");
-  const bool conda_has_python = conda && !site_folders(context, *conda, {}, "site-packages").empty();
+  auto conda = environment.filled("CONDA_PREFIX");
+  if (conda) conda = context.files.absolute(*conda);
+  const bool conda_has_python =
+      conda && (!site_folders(context, *conda, {}, "site-packages").empty() || windows_environment(context, *conda));
   if (conda_has_python && environment.get("CONDA_DEFAULT_ENV") != "base") return from_prefix(context, *conda);
   // uv and Poetry projects run in their .venv without activating it.
   if (const std::string project = context.files.absolute(".venv"); context.files.exists(project + "/pyvenv.cfg")) {
@@ -212,7 +241,12 @@ std::optional<Python> active_environment(const Context& context) {
 /// With no variables to say which is active: the first of the usual places that holds a framework, else the system's.
 std::optional<Python> likeliest_environment(const Context& context, const System& system) {
   std::optional<Python> last;
-  for (const char* prefix : {"/opt/venv", "/venv", "/.venv", "/app/.venv", "/opt/conda", "/usr/local", "/usr"}) {
+  Strings prefixes{"/opt/venv", "/venv", "/.venv", "/app/.venv", "/opt/conda", "/usr/local", "/usr"};
+  for (const char* pattern :
+       {"Users/*/AppData/Local/Programs/Python/Python*", "Users/*/*conda3", "Program Files/Python*", "Python*"}) {
+    if (context.files.is_windows()) append(prefixes, context.files.glob("/", pattern));
+  }
+  for (const auto& prefix : prefixes) {
     if (!context.files.is_folder(prefix)) continue;
     Python python = describe(context, system, from_prefix(context, prefix));
     const bool has_framework = any_of(python.packages, [&](const Package& package) {

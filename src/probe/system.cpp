@@ -1,17 +1,19 @@
 #include "host/system.hpp"
 
-#include <array>
-
 #include "base/error.hpp"
 #include "base/list.hpp"
-#include "probe/layers.hpp"
+#include "config/node.hpp"
+#include "probe/windows/layers.hpp"
 
 namespace gpuready {
 namespace {
 
-constexpr std::array relevant_variables{
-    "PATH",      "LD_LIBRARY_PATH",   "LD_PRELOAD",           "CUDA_HOME",
-    "CUDA_PATH", "CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"};
+Strings relevant_variables() {
+  Strings names{"PATH", "CUDA_HOME", "CUDA_PATH", "CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING"};
+  append(names, on_windows ? Strings{"USERPROFILE", "TEMP", "TMP", "PYTHONUTF8", "CUPY_CACHE_DIR"}
+                           : Strings{"LD_LIBRARY_PATH", "LD_PRELOAD", "NVIDIA_VISIBLE_DEVICES"});
+  return names;
+}
 
 void read_distribution(const Context& context, System& system) {
   auto text = context.files.read_text("/etc/os-release");
@@ -54,7 +56,7 @@ std::map<std::string, std::string> cuda_packages(const Context& context) {
     const auto file = context.files.open(path);
     const Slice list(*file, 0, std::min(file->size(), ByteSource::largest_read));
     for (const std::string start : {"Package: nvidia", "Package: libnvidia", "Package: cuda", "Package: libcud",
-                                    "Package: linux-modules-nvidia"}) {
+                                    "Package: linux-modules-nvidia", "Package: podman\n"}) {
       for (auto at = list.find(start); at; at = list.find(start, *at + 1)) {
         const std::string entry(before(list.read_some(*at, 1024), "\n\n"));
         if (!field(entry, "Status", ':').value_or("").ends_with(" installed")) continue;
@@ -78,6 +80,16 @@ bool in_container(const Context& context) {
   return !mounts || contains(*mounts, " /etc/hosts ") || contains(*mounts, " /etc/hostname ");
 }
 
+/// A mount with no size has half of the memory.
+std::optional<std::uint64_t> shared_memory(const Context& context) {
+  std::optional<std::uint64_t> size;
+  for (const auto& line : lines(context.files.read_text("/proc/mounts").value_or(""))) {
+    const Strings fields = words(line);
+    if (fields.size() >= 4 && fields[1] == "/dev/shm") size = docker_size(before(after(fields[3], "size="), ","));
+  }
+  return size;
+}
+
 std::string kernel_release(const Context& context) {
   if (auto release = context.read_value("/proc/sys/kernel/osrelease")) return *release;
   return std::string(before(after(context.read_value("/proc/version").value_or(""), "version "), " "));
@@ -93,16 +105,15 @@ System probe_system(const Context& context, bool with_packages) {
     system.administrator = is_administrator();
     system.user = context.environment.get("USER").value_or("");
     system.variables.emplace();
-    for (const char* name : relevant_variables) {
+    for (const auto& name : relevant_variables()) {
       if (auto value = context.environment.get(name)) system.variables->emplace(name, std::move(*value));
     }
   }
   for (const auto& entry : words(context.libraries.library_path().value_or(""), ":;")) {
     if (auto real = files.real_path(entry)) system.real_library_folders.emplace(entry, std::move(*real));
   }
-  if (on_windows && files.is_live()) {
-    system.windows = true;
-    system.name = "Windows";
+  if (files.is_windows()) {
+    describe_windows_system(context, system);
     return system;
   }
   read_distribution(context, system);
@@ -112,6 +123,7 @@ System probe_system(const Context& context, bool with_packages) {
   system.glibc = glibc_version(context, process);
   system.musl = !system.has_c_library && !files.glob("/lib", "ld-musl-*").empty();
   system.in_container = in_container(context);
+  if (system.in_container) system.shared_memory = shared_memory(context);
   system.driver_from_runfile = files.exists("/usr/bin/nvidia-uninstall");
   system.tegra = files.exists("/etc/nv_tegra_release");
   if (with_packages) system.packages = cuda_packages(context);

@@ -27,6 +27,9 @@ CompilerLimits read_compiler_limits(std::string_view host_config) {
     if (contains(directive, "unsupported GNU version")) limits.newest_gcc = highest_allowed(condition, "__GNUC__");
     if (contains(directive, "unsupported clang version"))
       limits.newest_clang = highest_allowed(condition, "__clang_major__");
+    if (!contains(directive, "unsupported Microsoft Visual Studio version")) continue;
+    limits.oldest_msvc = leading_number(after(join(words(condition), ""), "_MSC_VER<"));
+    limits.newest_msvc = highest_allowed(condition, "_MSC_VER");
   }
   return limits;
 }

@@ -11,6 +11,8 @@ namespace gpuready {
 struct CompilerLimits {
   std::optional<int> newest_gcc;
   std::optional<int> newest_clang;
+  std::optional<int> oldest_msvc;
+  std::optional<int> newest_msvc;
 };
 
 /// From crt/host_config.h.

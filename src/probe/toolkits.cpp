@@ -3,13 +3,15 @@
 #include "base/error.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "probe/layers.hpp"
 #include "probe/toolkit_headers.hpp"
+#include "probe/windows/layers.hpp"
 
 namespace gpuready {
 namespace {
 
 constexpr const char* distribution_root = "/usr/lib/nvidia-cuda-toolkit";
+
+bool is_for_windows(const Toolkit& toolkit) { return lower(toolkit.nvcc).ends_with(".exe"); }
 
 /// Follows links, and scripts that only hand over to another nvcc, as Debian's /usr/bin/nvcc does.
 std::optional<std::string> real_nvcc(const Context& context, std::string path) {
@@ -86,12 +88,16 @@ void read_headers(const Context& context, Toolkit& toolkit) {
   const CompilerLimits limits = read_compiler_limits(read(config, 65536));
   toolkit.newest_gcc = limits.newest_gcc;
   toolkit.newest_clang = limits.newest_clang;
+  toolkit.oldest_msvc = limits.oldest_msvc;
+  toolkit.newest_msvc = limits.newest_msvc;
   const std::string maths = read(find("crt/math_functions.h"), 1U << 20U);
   for (const auto& clash : context.knowledge().cuda.glibc_clashes()) {
     const auto declared = clash.function.empty() ? std::nullopt : declared_noexcept(maths, clash.function);
     if (declared) toolkit.declared_noexcept[clash.function] = *declared;
   }
-  if (find("cuda_runtime.h").empty() && !toolkit.headers_version)
+  // As for the tools, it is nvcc.profile that tells nvcc where to look.
+  const bool judged = !is_for_windows(toolkit) || files.exists(parent_path(toolkit.nvcc) + "/nvcc.profile");
+  if (judged && find("cuda_runtime.h").empty() && !toolkit.headers_version)
     toolkit.missing_parts.emplace_back("the CUDA headers");
 }
 
@@ -103,13 +109,15 @@ void find_missing_tools(const Context& context, Toolkit& toolkit) {
   append(folders, context.files.glob(toolkit.root, "targets/*/nvvm/bin"));
   append(folders, context.environment.program_folders());
   for (const char* tool : {"cicc", "ptxas", "fatbinary"}) {
-    if (!context.find_program(tool, folders)) toolkit.missing_parts.emplace_back(tool);
+    if (!context.find_program(tool + std::string(is_for_windows(toolkit) ? ".exe" : ""), folders))
+      toolkit.missing_parts.emplace_back(tool);
   }
 }
 
 std::string origin_of(const Context& context, const std::string& root) {
   if (root == distribution_root || root == "/usr") return "distribution";
-  if (context.files.is_folder(root + "/conda-meta")) return "conda";
+  if (context.files.is_folder((file_name(root) == "Library" ? parent_path(root) : root) + "/conda-meta"))
+    return "conda";
   return file_name(parent_path(root)) == "nvidia" && file_name(root).starts_with("cu") &&
                  !is_within(root, "/opt/nvidia")
              ? "wheels"
@@ -132,12 +140,19 @@ std::optional<Toolkit> describe(const Context& context, const std::string& root,
   if (!toolkit.version) toolkit.version = toolkit.headers_version;
   if (nvcc.empty()) {
     const Strings runtimes = context.files.glob(root, "lib*/libcudart.so.*");
-    if (runtimes.empty() && !toolkit.headers_version) return std::nullopt;
+    for (const auto& dll : context.files.glob(root, "bin/cudart64_*.dll"))
+      toolkit.version = toolkit.version ? toolkit.version : context.knowledge().cuda.cuda_behind(dll);
+    if (runtimes.empty() && !toolkit.headers_version && (!toolkit.version || !context.files.is_windows()))
+      return std::nullopt;
     if (!toolkit.version)
       toolkit.version = Version::parse_prefix(after(file_name(runtimes.back()), ".so.")).value_or(Version{0}).first(2);
     return toolkit;
   }
-  if (!toolkit.version) toolkit.version = Version::parse(after(file_name(root), "cuda-"));
+  if (!toolkit.version)
+    toolkit.version = Version::parse(after(file_name(root), is_for_windows(toolkit) ? "v" : "cuda-"));
+  if (const std::string folder = root + "/extras/visual_studio_integration/MSBuildExtensions";
+      context.files.is_folder(folder))
+    toolkit.msbuild_files = folder;
   if (toolkit.origin == "wheels") toolkit.nvvm_version = nvvm_wheel_version(context, root);
   find_missing_tools(context, toolkit);
   toolkit.compiler = probe_host_compiler(context, nvcc, toolkit.version);
@@ -145,11 +160,14 @@ std::optional<Toolkit> describe(const Context& context, const std::string& root,
 }
 
 std::optional<std::string> cuda_home(const Context& context) {
-  auto home = context.environment.filled("CUDA_HOME");
-  return home ? home : context.environment.filled("CUDA_PATH");
+  const bool windows = context.files.is_windows();
+  auto home = context.environment.filled(windows ? "CUDA_PATH" : "CUDA_HOME");
+  if (!home) home = context.environment.filled(windows ? "CUDA_HOME" : "CUDA_PATH");
+  return home && windows ? from_windows_path(*home) : home;
 }
 
 Strings usual_roots(const Context& context) {
+  if (context.files.is_windows()) return windows_toolkit_roots(context);
   Strings roots = context.files.glob("/usr/local", "cuda*");
   append(roots, context.files.glob("/opt", "cuda*"));
   append(roots, context.files.glob("/opt/nvidia/hpc_sdk", "*/*/cuda/*.*"));
@@ -160,11 +178,11 @@ Strings usual_roots(const Context& context) {
 
 class Finder {
  public:
-  explicit Finder(const Context& context) : context_(context) {}
+  Finder(const Context& context, bool windows) : nvcc_name(windows ? "nvcc.exe" : "nvcc"), context_(context) {}
 
   /// Null if there is no toolkit there. The pointer lasts until the next call.
   Toolkit* from_root(const std::string& root) {
-    if (Toolkit* toolkit = from_nvcc(root + "/bin/nvcc")) return toolkit;
+    if (Toolkit* toolkit = from_nvcc(root + "/bin/" + nvcc_name)) return toolkit;
     // Debian's /usr/lib/cuda is a shell of links round its real toolkit.
     if (root == "/usr/lib/cuda") return from_root(distribution_root);
     const auto real = context_.files.real_path(root);
@@ -176,11 +194,14 @@ class Finder {
     return nvcc ? add(parent_path(parent_path(*nvcc)), *nvcc) : nullptr;
   }
 
+  std::string nvcc_name;
   std::vector<Toolkit> toolkits;
 
  private:
   Toolkit* add(const std::string& root, const std::string& nvcc) {
-    if (auto* known = first_where(toolkits, [&](const Toolkit& toolkit) { return toolkit.root == root; })) return known;
+    if (auto* known =
+            first_where(toolkits, [&](const Toolkit& toolkit) { return context_.files.same_file(toolkit.root, root); }))
+      return known;
     auto toolkit = describe(context_, root, nvcc);
     return toolkit ? &toolkits.emplace_back(std::move(*toolkit)) : nullptr;
   }
@@ -199,14 +220,15 @@ Strings toolkit_library_folders(const Context& context) {
 }
 
 std::vector<Toolkit> probe_toolkits(const Context& context, const std::optional<Python>& python) {
-  Finder finder(context);
+  Finder finder(context, context.files.is_windows() || (python && python->windows && !context.files.is_live()));
   const auto mark = [](Toolkit* toolkit, bool Toolkit::*flag) {
     if (toolkit != nullptr) toolkit->*flag = true;
   };
   bool first = context.environment.known();
   for (const auto& folder : context.environment.program_folders()) {
-    if (!context.files.status(folder + "/nvcc").executable) continue;
-    Toolkit* toolkit = finder.from_nvcc(folder + "/nvcc");
+    const auto nvcc = context.find_program(finder.nvcc_name, {folder});
+    if (!nvcc) continue;
+    Toolkit* toolkit = finder.from_nvcc(*nvcc);
     if (std::exchange(first, false)) mark(toolkit, &Toolkit::on_path);
   }
   if (const auto home = cuda_home(context)) mark(finder.from_root(*home), &Toolkit::is_cuda_home);
@@ -215,7 +237,7 @@ std::vector<Toolkit> probe_toolkits(const Context& context, const std::optional<
   finder.from_nvcc(std::string(distribution_root) + "/bin/nvcc");
   if (!python) return std::move(finder.toolkits);
 
-  if (python->kind == "conda") finder.from_root(python->prefix);
+  if (python->kind == "conda") finder.from_root(python->prefix + (python->windows ? "/Library" : ""));
   for (const auto& folder : python->folders) {
     for (const auto& root : context.files.glob(folder, "nvidia/cu*")) {
       if (is_digit(file_name(root).back()) || file_name(root) == "cuda_runtime") finder.from_root(root);

@@ -8,7 +8,7 @@ namespace gpuready {
 
 std::vector<OwningWheel> wheels_owning(const Context& context, const std::string& library_path) {
   const CudaLibrary* library = context.knowledge().cuda.library(library_path);
-  const std::string component = parent_path(parent_path(library_path));
+  const std::string component = parent_path(parent_path(replace_all(library_path, "/bin/x86_64/", "/bin/")));
   std::vector<OwningWheel> wheels;
   if (library == nullptr || file_name(parent_path(component)) != "nvidia") return wheels;
   const bool own_folder = file_name(component) == library->folder;
@@ -26,7 +26,8 @@ Strings wheel_copies(const Context& context, const Strings& folders, const std::
   if (library == nullptr) return paths;
   for (const auto& folder : folders) {
     for (const auto& place : {"nvidia/" + library->folder, strf("nvidia/cu{}", cuda_major), library->folder}) {
-      append(paths, context.files.glob(folder, strf("{}/lib/{}", place, pattern)));
+      for (const auto& inner : lower(pattern).ends_with(".dll") ? Strings{"bin", "bin/x86_64"} : Strings{"lib"})
+        append(paths, context.files.glob(folder, strf("{}/{}/{}", place, inner, pattern)));
     }
   }
   return paths;

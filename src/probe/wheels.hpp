@@ -5,7 +5,7 @@
 
 #include "probe/context.hpp"
 
-// NVIDIA's libraries as pip installs them: site-packages/nvidia/<folder>/lib/<library>.
+// NVIDIA's libraries as pip installs them: site-packages/nvidia/<folder>/lib/<library>, and bin for Windows.
 namespace gpuready {
 
 struct OwningWheel {

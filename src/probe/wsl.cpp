@@ -1,39 +1,14 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
+#include "config/ini.hpp"
 #include "probe/layers.hpp"
 
 namespace gpuready {
 namespace {
 
-/// A switch in /etc/wsl.conf. Names ignore case, and the first of two settings wins.
-bool switched_off(const std::string& config, std::string_view section, std::string_view key) {
-  std::string current;
-  for (const auto& raw : lines(lower(config))) {
-    const auto line = trim(before(raw, "#"));
-    if (line.starts_with('[')) current = trim(line, "[] \t");
-    const auto value = current == section ? field(line, key, '=') : std::nullopt;
-    if (value) return value == "false" || value == "0";
-  }
-  return false;
-}
-
 std::optional<std::uint64_t> meminfo_bytes(const std::string& meminfo, std::string_view key) {
   const auto kibibytes = parse_number(before(field(meminfo, key, ':').value_or(""), " "));
   return kibibytes ? std::optional(*kibibytes * 1024) : std::nullopt;
-}
-
-bool on_windows_drive(const Context& context, const std::string& folder) {
-  std::size_t longest = 0;
-  bool result = false;
-  for (const auto& line : lines(context.files.read_text("/proc/mounts").value_or(""))) {
-    const Strings fields = words(line);
-    if (fields.size() < 4) continue;
-    const std::string point = replace_all(fields[1], "\\040", " ");
-    if (!is_within(folder, point) || point.size() < longest) continue;
-    longest = point.size();
-    result = fields[2] == "drvfs" || contains(fields[3], "aname=drvfs") || (fields[2] == "virtiofs" && point != "/");
-  }
-  return result;
 }
 
 Strings linux_driver_files(const Context& context) {
@@ -56,6 +31,19 @@ Strings linux_driver_files(const Context& context) {
 
 }  // namespace
 
+std::map<std::string, std::string> windows_mounts(const Context& context) {
+  std::map<std::string, std::string> mounts;
+  for (const auto& line : lines(context.files.read_text("/proc/mounts").value_or(""))) {
+    const Strings fields = words(line);
+    if (fields.size() < 4 || fields[1] == "/" || is_within(fields[1], "/usr/lib/wsl")) continue;
+    if (fields[2] != "drvfs" && fields[2] != "virtiofs" && !contains(fields[3], "aname=drvfs")) continue;
+    const std::string point = replace_all(fields[1], "\\040", " ");
+    const std::string source = contains(fields[3], "path=") ? std::string(after(fields[3], "path=")) : fields[0];
+    mounts[point] = lower(source.size() > 1 && source[1] == ':' ? source.substr(0, 1) : file_name(point));
+  }
+  return mounts;
+}
+
 std::optional<Wsl> probe_wsl(const Context& context, const System& system) {
   const FileSystem& files = context.files;
   if (system.windows) return std::nullopt;
@@ -65,20 +53,22 @@ std::optional<Wsl> probe_wsl(const Context& context, const System& system) {
       !files.exists("/run/WSL")) {
     return std::nullopt;
   }
-  const std::string config = files.read_text("/etc/wsl.conf").value_or("");
+  const IniFile config(files.read_text("/etc/wsl.conf", 65536).value_or(""));
   const std::string meminfo = files.read_text("/proc/meminfo").value_or("");
   Wsl wsl{.version = contains(system.kernel, "Microsoft") && !contains(system.kernel, "WSL2") ? 1 : 2,
           .distribution = context.environment.get("WSL_DISTRO_NAME").value_or(""),
           .has_lib_folder = !files.glob("/usr/lib/wsl/lib", "lib*").empty(),
           .has_libcuda = has_libcuda,
-          .gpu_disabled = switched_off(config, "gpu", "enabled"),
-          .ldconfig_disabled = switched_off(config, "automount", "ldconfig"),
+          .gpu_disabled = config.flag("gpu.enabled") == false,
+          .ldconfig_disabled = config.flag("automount.ldconfig") == false,
           .linux_driver_files = linux_driver_files(context),
           .memory = meminfo_bytes(meminfo, "MemTotal"),
           .swap = meminfo_bytes(meminfo, "SwapTotal")};
   if (files.exists("/dev/dxg") || !system.kernel.empty()) wsl.has_dxg = files.exists("/dev/dxg");
-  if (const std::string here = native::current_folder(); files.is_live() && on_windows_drive(context, here)) {
-    wsl.project_on_windows = here;
+  const std::string here = native::current_folder();
+  for (const auto& entry : windows_mounts(context)) {
+    wsl.windows_mounts.push_back(entry.first);
+    if (files.is_live() && is_within(here, entry.first)) wsl.project_on_windows = here;
   }
   return wsl;
 }

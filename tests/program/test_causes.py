@@ -1,27 +1,15 @@
 """Every cause, beside a near miss: a machine that differs in one fact and must not draw it."""
 
-import re
-
 import pytest
 
 from rig import elf
-from rig.run import TOP, doctor, snapshot
+from rig.cases import Cases, fires_and_nearly_misses
+from rig.run import doctor
 from rig.tree import KERNEL, LIB, STUB_SOURCE, Tree, cudnn
 from rig.venv import TENSORFLOW_LIBRARIES, TURING_ON, Venv, cublas
 
 R535, R580 = "535.183.01", "580.95.05"
-CASES = []
-LAYERS = "gpu|driver|toolkit|compiler|library|cudnn|framework"
-
-
-def case(cause, says="", fix="", severity="error"):
-    """The function is called with `broken` true, then false. `says` must be in the evidence, and `fix` in the fix."""
-
-    def register(function):
-        CASES.append(pytest.param(function, cause, says, fix, severity, id=f"{cause}: {function.__name__}"))
-        return function
-
-    return register
+case = Cases()
 
 
 def working(tree, gpu="RTX 4090", driver=R580, flavour="proprietary", **system):
@@ -775,37 +763,6 @@ def laptop_in_power_saving_mode(tree, broken):
     return tree.doctor()
 
 
-@pytest.mark.parametrize("scenario, cause, says, fix, severity", CASES)
-def test_fires_and_nearly_misses(tmp_path, scenario, cause, says, fix, severity):
-    report = scenario(Tree(tmp_path / "broken"), True)
-    assert report["cause"] == (cause if severity == "error" else None), report["findings"]
-    assert report.finding(cause)["severity"] == severity
-    assert says in report.evidence(cause)
-    assert fix in report.fix(cause) + "\n"
-    near_miss = scenario(Tree(tmp_path / "near"), False)
-    assert cause not in near_miss.ids("error", "warning"), near_miss["findings"]
-    goals = [goal["goal"] for goal in report["goals"]]
-    taken = snapshot(*(word for word in report.arguments if word not in goals), **report.options)
-    again = doctor(*goals, "--from", "-", input=taken)
-    assert (again.ids("error"), again.ids("warning")) == (report.ids("error"), report.ids("warning"))
-
-
-def test_every_cause_that_a_rule_names_has_a_case():
-    # The first two need a user or a mount that a quick test cannot make: see tests/unit/diagnose_test.cpp and
-    # tests/full/test_live_machine.py. The last is in test_pastes.py.
-    elsewhere = {"gpu.device-permissions", "wsl.project-on-windows-drive", "windows.build-too-old"}
-    rules = "".join(path.read_text() for path in (TOP / "src/diagnose").glob("*.cpp") if path.stem != "contradictions")
-    named = set(re.findall(r'"((?:windows|wsl|container|' + LAYERS + r')\.[a-z0-9-]+)"', rules))
-    assert {entry.values[1] for entry in CASES} | elsewhere == named
-
-
-def test_the_shared_causes_that_files_can_show_have_a_case():
-    table = TOP.parent / "shared/causes.tsv"
-    if not table.exists():
-        pytest.skip("../shared is absent")
-    wanted = set(re.findall(rf"^((?:{LAYERS})\.\S+)", table.read_text(), re.M))
-    # The first is native Windows only; for the second, see above.
-    assert wanted - {entry.values[1] for entry in CASES} == {
-        "compiler.vs-integration-missing",
-        "gpu.device-permissions",
-    }
+@pytest.mark.parametrize("entry", case)
+def test_fires_and_nearly_misses(tmp_path, entry):
+    fires_and_nearly_misses(entry, lambda name: Tree(tmp_path / name))

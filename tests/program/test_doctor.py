@@ -28,7 +28,7 @@ def machine(tree):
 )
 def test_healthy_machines_draw_no_finding(tree, gpu, driver, cuda, targets):
     report = Venv(tree.linux().gpu(gpu).driver(driver)).torch(cuda, targets).tree.doctor()
-    assert (report["findings"], report["unknown"]) == ([], [])
+    assert (report.ids(), report["unknown"]) == (["gpu.small-memory"] if "1050" in gpu else [], [])
 
 
 @pytest.mark.parametrize("framework", ["tensorflow", "jax", "cupy"])
@@ -67,9 +67,9 @@ def test_no_gpu_is_one_error_and_the_software_is_still_listed(tree):
 
 
 def test_missing_kernels_outrank_an_old_driver_since_no_driver_would_help(tree):
-    assert Venv(tree.linux().gpu("GTX 1050 Ti").driver("535.183.01")).torch("13.0").tree.doctor().ids() == [
-        "framework.no-kernel-for-gpu"
-    ]
+    assert Venv(tree.linux().gpu("GTX 1050 Ti").driver("535.183.01")).torch("13.0").tree.doctor().ids(
+        "error", "warning"
+    ) == ["framework.no-kernel-for-gpu"]
 
 
 def test_a_cpu_build_is_no_error_beside_a_framework_that_uses_the_gpu(machine):

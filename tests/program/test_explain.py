@@ -61,6 +61,12 @@ def test_any_form_gives_the_answer_of_the_clean_text(form):
         assert (explain(FORMS[form](message))["cause"] or "none") == cause, message
 
 
+def test_the_codes_of_wsl_mean_to_explain_what_they_mean_to_doctor():
+    for cause, codes in re.findall(r'cause = "(\S+)", codes = \[(.*)\]', (TOP / "data/windows.toml").read_text()):
+        for code in json.loads(f"[{codes}]"):
+            assert explain(f"Error code: Wsl/Service/CreateInstance/{code}")["cause"] == cause, code
+
+
 def test_a_terminal_may_cut_a_word_in_two():
     assert explain("CUDA error: no kernel ima\nge is avail\nable")["cause"] == "framework.no-kernel-for-gpu"
 
@@ -202,7 +208,12 @@ def test_entries_are_found_by_id_number_and_name():
 def test_every_cause_has_an_entry_with_a_fix_and_a_message():
     entries = {entry["id"]: entry for entry in json.loads(run("explain", "--list", "--json").stdout)["entries"]}
     assert all(entry["fix"] and (entry["check"] or name == "none") for name, entry in entries.items())
-    assert set(entries) - {cause for cause, _ in MESSAGES} == {"framework.missing"}
+    # Only a machine's facts show these.
+    assert set(entries) - {cause for cause, _ in MESSAGES} == {
+        "framework.missing", "windows.reboot-pending", "wsl.missing", "wsl.not-starting", "wsl.config-invalid",
+        "gpu.disabled", "gpu.small-memory", "gpu.launch-blocking", "container.engine-missing",
+        "container.desktop-unsupported",
+    }  # fmt: skip
     table = TOP.parent / "shared/causes.tsv"
     if not table.exists():
         pytest.skip("../shared is absent")

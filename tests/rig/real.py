@@ -1,10 +1,12 @@
-"""Real wheels, toolkits and driver libraries, downloaded once into a cache. They take about 45 GB."""
+"""Real wheels, toolkits and driver libraries, downloaded once into a cache. They take about 55 GB."""
 
 import functools
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -40,6 +42,8 @@ CONDA = {
     "compat129": "cuda-compat=12.9",
     "nvml": "cuda-nvml-dev",
     "dump12": "cuda-cuobjdump=12.9",
+    "compose": "docker-compose",
+    "pwsh": "powershell",
 }
 
 
@@ -64,6 +68,45 @@ def venv(name):
     if not (CACHE / name / "ready").exists():
         (new_venv(CACHE / name, *WHEELS[name]) / "ready").touch()
     return CACHE / name
+
+
+@functools.cache
+def windows_wheel(requirement, python="3.11"):
+    """The wheel for Windows, and a folder with its files."""
+    folder = CACHE / "windows" / requirement
+    if not (folder / "files").exists():
+        options = ["--no-deps", "--platform", "win_amd64", "--python-version", python, "--only-binary", ":all:"]
+        subprocess.run([sys.executable, "-m", "pip", "download", "-q", *options, "-d", folder, requirement], check=True)
+        with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+            wheel.extractall(
+                folder / "part", [name for name in wheel.namelist() if not name.startswith("tensorflow/include/")]
+            )
+        (folder / "part").rename(folder / "files")
+    return next(folder.glob("*.whl")), folder / "files"
+
+
+@functools.cache
+def dockerd():
+    """Debian 13's, through a private copy of apt's lists: Debian 12's has no --validate."""
+    folder = CACHE / "docker.io"
+    if not folder.exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            listed = subprocess.check_output(["apt-get", "indextargets", "--format", "$(REPO_URI)"], text=True).split()
+            mirror = next(address for address in listed if "security" not in address)
+            keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
+            Path(scratch, "sources.list").write_text(f"deb [signed-by={keyring}] {mirror} trixie main\n")
+            Path(scratch, "lists/partial").mkdir(parents=True)
+            places = {
+                "Etc::SourceList": "sources.list",
+                "Etc::SourceParts": "none",
+                "State::Lists": "lists",
+                "Cache": "",
+            }
+            apt = ["apt-get", "-qq", *(f"-oDir::{key}={scratch}/{name}" for key, name in places.items())]
+            subprocess.run([*apt, "update"], check=True)
+            subprocess.run([*apt, "download", "docker.io"], cwd=scratch, check=True)
+            subprocess.run(["dpkg-deb", "-x", next(Path(scratch).glob("*.deb")), folder], check=True)
+    return folder / "usr/sbin/dockerd"
 
 
 def site(folder):

@@ -46,6 +46,18 @@ class Report(dict):
     def evidence(self, cause=None):
         return "\n".join(self.finding(cause)["evidence"])
 
+    def layer(self, name):
+        return next(layer["summary"] for layer in self["layers"] if layer["id"] == name)
+
+    def counts(self):
+        return {stop["place"]: stop["count"] for stop in self["gpu_counts"]}
+
+    def through_a_snapshot(self):
+        """The same question, put to a snapshot of the machine."""
+        goals = [goal["goal"] for goal in self["goals"]]
+        taken = snapshot(*(word for word in self.arguments if word not in goals), **self.options)
+        return doctor(*goals, "--from", "-", input=taken)
+
     def framework(self, name):
         return next(f for f in self["python"]["frameworks"] if f["id"] == name)
 
@@ -81,6 +93,10 @@ def doctor(*arguments, **options):
 
 def explain(text, *arguments, text_only=True, **options):
     return judged("explain", [*arguments, *(["--text-only"] if text_only else [])], options | {"input": text})
+
+
+def check(target, *arguments, **options):
+    return judged("container", ["check", target, *arguments], options)
 
 
 def snapshot(*arguments, **options):

@@ -1,12 +1,13 @@
 """Machines laid out as folders, for --root. The layouts follow real installs."""
 
+import json
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
 from rig import elf
-from rig.run import doctor
+from rig.run import doctor, snapshot
 
 KERNEL = "6.8.0-45-generic"
 LIB = "usr/lib/x86_64-linux-gnu"
@@ -21,6 +22,7 @@ NVCC_TARGETS = {
     "13.0": "75 80 86 87 88 89 90 100 103 110 120 121",
     "14.0": "80 86 89 90 100 120 130",
 }
+NVIDIA_RUNTIME = {"runtimes": {"nvidia": {"args": [], "path": "nvidia-container-runtime"}}}
 CUDNN_PARTS = ["graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"]
 STUB_SOURCE = "".join(f"int cuCall{i}(void) {{ return 34; }}\n" for i in range(200)) + "int cuInit(void) { return 34; }"
 
@@ -192,6 +194,27 @@ class Tree:
         specifier = " noexcept(true)" if patched or major >= 13 else ""
         self.write(f"{folder}/include/crt/math_functions.h", f"extern double sinpi(double x){specifier};\n")
         return self.link("usr/local/cuda", "/" + folder) if default else self
+
+    def docker(self, config=None, toolkit="1.18.0-1"):
+        self.write("usr/bin/docker", mode=0o755).write("usr/bin/dockerd", mode=0o755)
+        if config is not None:
+            self.write(
+                "etc/docker/daemon.json", config if isinstance(config, str | bytes) else json.dumps(config, indent=1)
+            )
+        return self.container_toolkit(toolkit) if toolkit else self
+
+    def container_toolkit(self, version="1.18.0-1"):
+        for name in ("nvidia-ctk", "nvidia-container-runtime", "nvidia-container-runtime-hook"):
+            self.write(f"usr/bin/{name}", mode=0o755)
+        return self.packages(nvidia_container_toolkit=version)
+
+    def cdi(self, driver, version="0.5.0"):
+        mount = f"  - hostPath: /{LIB}/libcuda.so.{driver}\n    containerPath: /{LIB}/libcuda.so.{driver}\n"
+        spec = f"---\ncdiVersion: {version}\nkind: nvidia.com/gpu\ncontainerEdits:\n  mounts:\n{mount}"
+        return self.write("etc/cdi/nvidia.yaml", spec)
+
+    def doctor_snapshot(self):
+        return snapshot("--root", self.root)
 
     def doctor(self, *arguments, **options):
         python = ["--python", self.python.prefix] if self.python else []

@@ -3,6 +3,7 @@
 //   STANDIN_GPUS                 compute capabilities, such as "89 61"
 //   STANDIN_OFFERED              how many of those CUDA offers (all)
 //   STANDIN_MODE, STANDIN_PROCESSES, STANDIN_FREE_MIB, STANDIN_MIG, STANDIN_LOST   the state of every GPU
+//   STANDIN_TCC                  how many of them are in TCC mode (none)
 #include <chrono>
 
 #include <cstdint>
@@ -97,6 +98,9 @@ int nvmlDeviceGetComputeMode(Handle /*device*/, int* mode) { return give(mode, n
 int nvmlDeviceGetComputeRunningProcesses(Handle /*device*/, unsigned* count, void* /*list*/) {
   give(count, number("STANDIN_PROCESSES", 0));
   return *count == 0 ? 0 : gpuready::api::nvml_insufficient_size;
+}
+int nvmlDeviceGetDriverModel(Handle device, int* current, int* /*pending*/) {
+  return give(current, index_of(device) < number("STANDIN_TCC", 0));
 }
 int nvmlDeviceGetMigMode(Handle /*device*/, unsigned* current, unsigned* /*pending*/) {
   return give(current, number("STANDIN_MIG", -1) >= 0);

@@ -2,17 +2,12 @@
 
 import json
 import os
-import shutil
 import subprocess
 import zipfile
-from pathlib import Path
 
-import pytest
-
-from rig.run import DATA, TOP
+from rig.run import DATA
 from rig.venv import Venv
-
-EXE = TOP / "build/windows/gpuready.exe"
+from rig.wine import EXE, windows_path
 
 
 def exe(*arguments, **variables):
@@ -26,14 +21,16 @@ def exe(*arguments, **variables):
     return result.returncode, json.loads(result.stdout)
 
 
-def windows_path(path):
-    return "Z:" + str(path).replace("/", "\\")
-
-
 def test_it_imports_only_system_dlls():
     dump = subprocess.check_output(["x86_64-w64-mingw32-objdump", "-p", EXE], text=True)
     imports = {line.split()[-1] for line in dump.splitlines() if "DLL Name" in line}
-    assert "KERNEL32.dll" in imports and imports <= {"KERNEL32.dll", "msvcrt.dll", "SHELL32.dll", "ADVAPI32.dll"}
+    assert "KERNEL32.dll" in imports and imports <= {
+        "KERNEL32.dll",
+        "msvcrt.dll",
+        "SHELL32.dll",
+        "ADVAPI32.dll",
+        "SETUPAPI.dll",
+    }
     status, report = exe("inspect", windows_path(EXE))
     assert (status, {library["name"] for library in report["libraries"]}) == (0, imports)
 
@@ -59,33 +56,12 @@ def test_a_linux_tree_gets_the_same_verdict_as_on_linux(tree):
     assert exe(*arguments, "GTX 1050 Ti")[1]["cause"] == "framework.no-kernel-for-gpu"
 
 
-def test_without_a_driver_it_says_so_and_claims_nothing_else():
-    status, report = exe("doctor")
-    assert (status, [finding["id"] for finding in report["findings"]]) == (1, ["driver.missing"])
-    assert (report["gpus"], report["toolkits"]) == (None, None)
-
-
-@pytest.fixture
-def standin(tmp_path):
-    system32 = Path(os.environ["WINEPREFIX"]) / "drive_c/windows/system32"
-    command = [
-        "x86_64-w64-mingw32-g++-posix",
-        "-std=c++20",
-        "-shared",
-        "-static",
-        f"-I{TOP}/src",
-        TOP / "tests/standin/driver.cpp",
-    ]
-    subprocess.run([*command, "-o", tmp_path / "driver.dll"], check=True)
-    yield [shutil.copy(tmp_path / "driver.dll", system32 / name) for name in ("nvcuda.dll", "nvml.dll")]
-    for name in ("nvcuda.dll", "nvml.dll"):
-        (system32 / name).unlink()
-
-
-def test_the_live_check_runs_in_a_child_with_a_time_limit(standin):
-    status, report = exe("doctor", STANDIN_GPUS="61 89")
-    assert (status, [gpu["architecture"] for gpu in report["gpus"]]) == (0, ["sm_61", "sm_89"])
-    assert exe("doctor", "--timeout", "3", STANDIN_CUDA="hang")[1]["cause"] == "driver.unresponsive"
+def test_the_live_check_runs_in_a_child_with_a_time_limit(pc):
+    pc.gpu("GTX 1050 Ti").gpu("RTX 4090").variables["STANDIN_GPUS"] = "61 89"
+    report = pc.doctor()
+    assert (report["cause"], [gpu["architecture"] for gpu in report["gpus"]]) == (None, ["sm_61", "sm_89"])
+    pc.variables["STANDIN_CUDA"] = "hang"
+    assert pc.doctor("--timeout", "3")["cause"] == "driver.unresponsive"
 
 
 def test_a_log_in_a_legacy_code_page_is_explained(tmp_path):
@@ -108,5 +84,5 @@ def test_snapshots_are_written_read_and_compared(tmp_path):
     sample, taken = windows_path(DATA / "snapshot-1.json"), windows_path(tmp_path / "写し.json")
     assert exe("doctor", "--from", sample)[1]["cause"] == "driver.too-old"
     assert exe("snapshot", "-o", taken)[0] == 0
-    assert exe("doctor", "--from", taken)[1]["cause"] == "driver.missing"
+    assert exe("doctor", "--from", taken)[1]["cause"] == "gpu.none"
     assert exe("diff", sample, taken)[1]["same"] is False

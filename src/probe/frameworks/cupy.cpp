@@ -29,11 +29,14 @@ void read_cupy(FrameworkReader& reader) {
   }
   facts.version = python_value(reader.text("cupy/_version.py"), "__version__").value_or(facts.version);
   const std::string wheel = join(words(reader.text("cupy/.data/_wheel.json")), "");
-  const Strings blas = reader.glob("cupy_backends/cuda/libs/cublas.*.so");
+  Strings blas = reader.glob(reader.python.windows ? "cupy_backends/cuda/libs/cublas.*.pyd"
+                                                   : "cupy_backends/cuda/libs/cublas.*.so");
+  append(blas, reader.glob("cupy/cuda/cublas*.pyd"));  // before CuPy 8
   facts.cuda = Version::parse_prefix(after(wheel, "\"cuda\":\""));
   if (!facts.cuda) facts.cuda = cuda_of_tag(after(facts.package.name, "cupy-"));
   if (!facts.cuda && !blas.empty()) facts.cuda = reader.linked_cuda(blas.front());
   reader.set_build(Framework::Build::cuda, facts.package.name);
+  if (reader.python.windows) return load_cupy_dlls(reader);
 
   // Most kernels are compiled at run time. Those that ship show which GPUs the build supports.
   for (const auto& module : reader.glob("cupy/cuda/cub.*.so")) reader.read_kernels(module);

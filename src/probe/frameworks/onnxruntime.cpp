@@ -5,9 +5,7 @@
 namespace gpuready {
 namespace {
 
-constexpr const char* provider = "onnxruntime/capi/libonnxruntime_providers_cuda.so";
-
-void load_provider(FrameworkReader& reader) {
+void load_provider(FrameworkReader& reader, const std::string& provider) {
   const auto caller = reader.open_own(provider);
   // Newer builds open cuDNN only for the operators that need it.
   if (caller) reader.open_cuda_library("libcudnn", *caller, true);
@@ -17,6 +15,8 @@ void load_provider(FrameworkReader& reader) {
 
 void read_onnxruntime(FrameworkReader& reader) {
   Framework& facts = reader.facts;
+  const std::string provider = reader.python.windows ? "onnxruntime/capi/onnxruntime_providers_cuda.dll"
+                                                     : "onnxruntime/capi/libonnxruntime_providers_cuda.so";
   const std::string info_file = "onnxruntime/capi/build_and_package_info.py";
   const std::string info = reader.text(info_file);
   // With two builds installed, this file belongs to the one that was unpacked last.
@@ -38,10 +38,11 @@ void read_onnxruntime(FrameworkReader& reader) {
   }
   if (!facts.cudnn_wanted && facts.release() >= Version{1, 19}) facts.cudnn_wanted = Version{9};
   reader.read_kernels(provider);
+  if (reader.python.windows) return load_onnxruntime_dlls(reader);
 
   // The provider has no RPATH. NVIDIA's wheels are used only if the program asks, which the manual tells it to do.
   const ProcessImage before_import = reader.process;
-  load_provider(reader);
+  load_provider(reader, provider);
   const int absent = reader.absent_cuda_libraries();
   if (absent == 0 || !contains(reader.text("onnxruntime/__init__.py"), "def preload_dlls")) return;
   reader.process = before_import;
@@ -49,7 +50,7 @@ void read_onnxruntime(FrameworkReader& reader) {
   for (const char* stem : {"libcublasLt", "libcublas", "libnvrtc", "libcurand", "libcufft", "libcudart", "libcudnn"}) {
     if (const auto name = reader.soname(stem)) reader.preload(*name);
   }
-  load_provider(reader);
+  load_provider(reader, provider);
   if (reader.absent_cuda_libraries() < absent) facts.needs_call = "onnxruntime.preload_dlls()";
 }
 

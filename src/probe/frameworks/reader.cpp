@@ -14,7 +14,7 @@ FrameworkReader::FrameworkReader(const Context& its_context, const System& its_s
       system(its_system),
       python(its_python),
       // The interpreter matters: conda's has an RPATH, which every library without a RUNPATH inherits.
-      process(context.libraries, python.interpreter, context.platform),
+      process(context.libraries, python.windows ? "" : python.interpreter, context.platform),
       facts(std::move(known)),
       folder_(std::move(folder)),
       first_own_(process.size()) {
@@ -85,7 +85,8 @@ void FrameworkReader::read_kernels(const std::string& relative) {
 std::optional<Version> FrameworkReader::linked_cuda(const std::string& relative) const {
   const auto file = context.libraries.file(path(relative));
   std::optional<Version> cuda;
-  for (const auto& name : file && file->linkage ? file->linkage->needed : Strings()) {
+  const auto dll = python.windows ? context.pe_file(path(relative)) : std::nullopt;
+  for (const auto& name : dll ? dll->imports : file && file->linkage ? file->linkage->needed : Strings()) {
     cuda = std::max(cuda, context.knowledge().cuda.cuda_behind(name));
   }
   return cuda;
@@ -167,20 +168,33 @@ void FrameworkReader::compare_copies(FrameworkLibrary& library) const {
       built && release != nullptr && built < context.knowledge().cuda.first_with_ptx(release->ptx);
 }
 
+void FrameworkReader::name_wheel(FrameworkLibrary& library) const {
+  const CudaLibrary* known = context.knowledge().cuda.library(library.library.name);
+  if (known == nullptr) return;
+  if (const auto requirement = requirement_for(*known)) {
+    library.wanted = requirement->lowest();
+    library.wheel = requirement->name + requirement->specifiers;
+  } else if (facts.cuda && facts.cuda->major_part() >= 11) {
+    library.wheel = known->wheel_for(facts.cuda->major_part());
+    if (!finds_wheels) library.wheel_folder = path(strf("nvidia/{}/lib", known->folder_for(facts.cuda->major_part())));
+  }
+}
+
+void FrameworkReader::note_cudnn_requirement() {
+  const CudaLibrary* cudnn = context.knowledge().cuda.library("libcudnn");
+  const auto requirement = cudnn == nullptr ? std::nullopt : requirement_for(*cudnn);
+  if (const auto lowest = requirement ? requirement->lowest() : std::nullopt)
+    facts.cudnn_wanted = std::max(*lowest, facts.cudnn_wanted.value_or(*lowest));
+  facts.cudnn_wheel = requirement ? requirement->name + requirement->specifiers : "";
+}
+
 FrameworkLibrary FrameworkReader::describe(Id id) const {
   FrameworkLibrary result{process[id]};
   LoadedLibrary& library = result.library;
   library.name = file_name(library.name);
   result.optional = has(optional_libraries, library.name);
-  const CudaLibrary* known = context.knowledge().cuda.library(library.name);
-  if (known == nullptr) return result;
-  if (const auto requirement = requirement_for(*known)) {
-    result.wanted = requirement->lowest();
-    result.wheel = requirement->name + requirement->specifiers;
-  } else if (facts.cuda && facts.cuda->major_part() >= 11) {
-    result.wheel = known->wheel_for(facts.cuda->major_part());
-    if (!finds_wheels) result.wheel_folder = path(strf("nvidia/{}/lib", known->folder_for(facts.cuda->major_part())));
-  }
+  if (context.knowledge().cuda.library(library.name) == nullptr) return result;
+  name_wheel(result);
   if (library.path) {
     const std::string real = context.files.real_path(*library.path).value_or(*library.path);
     const auto wheels = wheels_owning(context, real);
@@ -192,7 +206,7 @@ FrameworkLibrary FrameworkReader::describe(Id id) const {
 }
 
 Framework FrameworkReader::finish() && {
-  if (facts.build != Framework::Build::cuda) return std::move(facts);
+  if (facts.build != Framework::Build::cuda || python.windows) return std::move(facts);
   const CudaTable& cuda = context.knowledge().cuda;
   for (Id id = 1; id < process.size() && !facts.cudnn; ++id) {
     if (!process[id].path || !file_name(process[id].name).starts_with("libcudnn.so.")) continue;
@@ -201,12 +215,7 @@ Framework FrameworkReader::finish() && {
   for (Id id = 1; id < process.size() && !facts.cudnn_wanted; ++id) {
     facts.cudnn_wanted = Version::parse(after(process[id].name, "libcudnn.so."));
   }
-  if (const CudaLibrary* cudnn = cuda.library("libcudnn")) {
-    const auto requirement = requirement_for(*cudnn);
-    if (const auto lowest = requirement ? requirement->lowest() : std::nullopt)
-      facts.cudnn_wanted = std::max(*lowest, facts.cudnn_wanted.value_or(*lowest));
-    facts.cudnn_wheel = requirement ? requirement->name + requirement->specifiers : "";
-  }
+  note_cudnn_requirement();
   facts.has_own_cudnn = !wheel_copies(context, python.folders, "libcudnn.so.*", 0).empty();
   process.check_symbols([&](const std::string& name) { return cuda.library(name) != nullptr; });
   if (facts.cudnn) {

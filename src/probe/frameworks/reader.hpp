@@ -43,6 +43,13 @@ class FrameworkReader {
   /// CUDA libraries that are wanted and absent in the process so far.
   [[nodiscard]] int absent_cuda_libraries() const;
 
+  /// Fills in `wanted` and `wheel`.
+  void name_wheel(FrameworkLibrary& library) const;
+  /// Fills in `cudnn_wanted` and `cudnn_wheel` from the framework's requirements.
+  void note_cudnn_requirement();
+  /// Notes one of the framework's own files, if its package lists it and it is gone.
+  void note_if_lost(const std::string& relative);
+
   Framework finish() &&;
 
   const Context& context;
@@ -56,7 +63,6 @@ class FrameworkReader {
   bool finds_wheels = false;
 
  private:
-  void note_if_lost(const std::string& relative);
   [[nodiscard]] std::optional<Requirement> requirement_for(const CudaLibrary& library) const;
   [[nodiscard]] bool worth_keeping(Id id) const;
   [[nodiscard]] FrameworkLibrary describe(Id id) const;
@@ -75,5 +81,11 @@ void read_jax(FrameworkReader& reader);
 void read_cupy(FrameworkReader& reader);
 void read_onnxruntime(FrameworkReader& reader);
 void read_mindspore(FrameworkReader& reader);
+
+/// The rest of the import in Windows, once the build is known.
+void load_torch_dlls(FrameworkReader& reader);
+void load_tensorflow_dlls(FrameworkReader& reader, const std::string& folder);
+void load_cupy_dlls(FrameworkReader& reader);
+void load_onnxruntime_dlls(FrameworkReader& reader);
 
 }  // namespace gpuready

@@ -51,7 +51,11 @@ void read_tensorflow(FrameworkReader& reader) {
   // From 2.22 build_info.py has no versions, and only the header does.
   const std::string header = reader.text(folder + "/include/third_party/gpus/cuda/cuda_config.h");
   const auto stated = [&](const char* key, const char* macro) {
-    const auto version = Version::parse_prefix(build_value(info, key));
+    // Windows builds give the ends of their DLLs' names: 64_112 and 64_8.
+    const std::string value = build_value(info, key);
+    const std::string digits(after(value, "64_"));
+    const auto version =
+        digits.size() > 1 ? cuda_of_tag("cu" + digits) : Version::parse_prefix(digits.empty() ? value : digits);
     return version ? version : Version::parse_prefix(macro_value(header, macro).value_or(""));
   };
   facts.cuda = stated("cuda_version", "TF_CUDA_VERSION");
@@ -64,8 +68,8 @@ void read_tensorflow(FrameworkReader& reader) {
     if (same_major && !facts.package.from_conda) facts.cudnn_wanted = std::max(facts.cudnn_wanted, build->cudnn);
   }
 
-  for (const char* pattern :
-       {"/libtensorflow_cc.so.2", "/python/_pywrap_tensorflow_internal.so", "/libtensorflow_framework.so.2"}) {
+  for (const char* pattern : {"/libtensorflow_cc.so.2", "/python/_pywrap_tensorflow_internal.so",
+                              "/python/_pywrap_tensorflow_internal.pyd", "/libtensorflow_framework.so.2"}) {
     reader.read_kernels(folder + pattern);
   }
   if (!facts.kernels) {
@@ -73,6 +77,7 @@ void read_tensorflow(FrameworkReader& reader) {
     if (facts.kernels) facts.kernels_file = reader.path(info_file);
   }
 
+  if (reader.python.windows) return load_tensorflow_dlls(reader, folder);
   // It opens every library by name from here, so this file's RUNPATH decides. One failure hides every GPU.
   const auto caller = reader.open_own(strf("{}/libtensorflow_framework.so.{}", folder, facts.release().major_part()));
   if (!caller)

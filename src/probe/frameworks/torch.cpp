@@ -48,6 +48,7 @@ void read_torch(FrameworkReader& reader) {
   if (!cuda && facts.package.cpu_only) return reader.set_build(Framework::Build::cpu, "its version ends in +cpu");
   if (!facts.cuda) return;
   reader.set_build(Framework::Build::cuda, where);
+  if (reader.python.windows) return load_torch_dlls(reader);
 
   load_global_dependencies(reader);
   for (const auto& module : reader.glob("torch/_C.*.so")) reader.open_own(module);

@@ -1,0 +1,309 @@
+#include <algorithm>
+#include <deque>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "base/list.hpp"
+#include "base/path.hpp"
+#include "base/pattern.hpp"
+#include "config/node.hpp"
+#include "config/shape.hpp"
+#include "config/workload.hpp"
+
+namespace gpuready {
+namespace {
+
+using Kind = Node::Kind;
+
+std::string beside(const std::string& file, const std::string& path) {
+  return normal_path(join_path(parent_path(file), path));
+}
+
+/// The entries of a list, or the keys of a mapping, each with its line.
+std::vector<Node> names_in(const Node& node) {
+  std::vector<Node> names = node.items;
+  for (auto& name : names) {
+    if (node.kind == Kind::map) name.value = name.key;
+    if (node.kind == Kind::list && name.kind == Kind::map) name.value = name["source"].value;
+  }
+  return names;
+}
+
+/// What is mounted: a path of the host, or the name of a volume. Empty for a volume with no name.
+std::string source_of(const Node& mount) {
+  if (mount.kind == Kind::map) return mount["source"].value;
+  const std::string& text = mount.value;
+  const bool drive = text.size() > 2 && is_letter(text[0]) && text[1] == ':';
+  const auto colon = text.find(':', drive ? 2 : 0);
+  return colon == std::string::npos ? "" : text.substr(0, colon);
+}
+
+bool names_a_volume(const Node& mount) {
+  const std::string source = source_of(mount);
+  if (mount.kind == Kind::map) return mount["type"].value == "volume" && !source.empty();
+  return !source.empty() && !contains("./~\\", source.substr(0, 1)) && !contains(source, ":");
+}
+
+class ComposeReader {
+ public:
+  ComposeReader(const Project& project, const std::string& first_file, Workload& workload)
+      : project_(project),
+        dot_env_(read_env_file(project.read(beside(first_file, ".env")).value_or(""))),
+        workload_(workload) {}
+
+  /// Adds a file to the project.
+  void add(const std::string& path) {
+    for (const Document* document : load(path)) {
+      if (has(parts_, document)) return;
+      parts_.push_back(document);
+      for (const auto& entry : document->top["include"].items) {
+        for (const auto& other : (entry.kind == Kind::map ? entry["path"] : entry).texts()) {
+          if (!contains(other, "://")) add(beside(path, other));
+        }
+      }
+    }
+  }
+
+  void finish() {
+    for (const Document* document : workload_.faults.empty() ? parts_ : std::vector<const Document*>()) {
+      for (const auto& entry : document->top["services"].items) collect(*document, entry, layers_[entry.key], 0);
+    }
+    for (const auto& [name, layers] : layers_) workload_.services.push_back(describe(name, layers));
+    std::stable_sort(workload_.services.begin(), workload_.services.end(),
+                     [](const Service& a, const Service& b) { return a.place.line < b.place.line; });
+  }
+
+ private:
+  struct Document {
+    std::string file;
+    Node top;
+  };
+  /// One of the entries that make up a service: those it extends come first, and those of later files last.
+  struct Layer {
+    const Document* document;
+    const Node* node;
+  };
+  using Layers = std::vector<Layer>;
+
+  void fail(const std::string& file, int line, std::string message) {
+    workload_.faults.push_back({{file, line}, std::move(message)});
+  }
+
+  [[nodiscard]] std::optional<std::string> variable(const std::string& name) const {
+    if (auto value = project_.variable(name)) return value;
+    return dot_env_.contains(name) ? std::optional(dot_env_.at(name)) : std::nullopt;
+  }
+
+  void interpolate(const std::string& file, Node& node) {
+    try {
+      node.value = expand_variables(node.value, [this](const std::string& name) { return variable(name); });
+    } catch (const Error& error) {
+      fail(file, node.line, error.what());
+    }
+    for (auto& item : node.items) interpolate(file, item);
+  }
+
+  std::vector<const Document*> load(const std::string& path) {
+    constexpr std::size_t most_files = 64;
+    if (loaded_.contains(path)) return loaded_.at(path);
+    auto& documents = loaded_[path];
+    try {
+      if (loaded_.size() > most_files) throw SyntaxError(0, "it is past the limit of 64 files in a project");
+      const auto text = project_.read(path);
+      if (!text) throw SyntaxError(0, "it cannot be read");
+      for (auto& top : parse_yaml(*text)) {
+        interpolate(path, top);
+        append(workload_.faults,
+               check_shape(project_.formats, top, "compose",
+                           {path, false, [](const std::string& key) { return key.starts_with("x-"); }}));
+        documents.push_back(&documents_.emplace_back(Document{path, std::move(top)}));
+      }
+      if (documents.empty()) throw SyntaxError(0, "it is empty");
+    } catch (const SyntaxError& error) {
+      fail(path, error.line, error.what());
+    }
+    return documents;
+  }
+
+  void collect(const Document& document, const Node& node, Layers& layers, int depth) {
+    constexpr int deepest = 16;
+    if (const Node& extends = node["extends"]) {
+      const std::string name = extends.kind == Kind::map ? extends["service"].value : extends.value;
+      const auto others = extends["file"] ? load(beside(document.file, extends["file"].value)) : std::vector{&document};
+      const auto* other = first_where(others, [&](const Document* one) { return bool(one->top["services"][name]); });
+      if (other == nullptr || depth == deepest) {
+        fail(document.file, extends.line,
+             other == nullptr ? strf("there is no service {} to extend", name) : "extends goes round in a circle");
+      } else {
+        collect(**other, (*other)->top["services"][name], layers, depth + 1);
+      }
+    }
+    layers.push_back({&document, &node});
+  }
+
+  /// The last entry that sets `key`, or else the last of all.
+  static Layer last_with(const Layers& layers, const char* key) {
+    const auto found =
+        std::find_if(layers.rbegin(), layers.rend(), [&](const Layer& layer) { return bool((*layer.node)[key]); });
+    return found == layers.rend() ? layers.back() : *found;
+  }
+
+  void require_declared(const Layer& layer, const Node& use, const std::string& name, const char* section) {
+    if (any_of(parts_, [&](const Document* part) { return part->top[section][name].kind != Kind::absent; })) return;
+    fail(layer.document->file, use.line, strf("{} is not among the file's {}", name, section));
+  }
+
+  void check_references(const Layer& layer) {
+    const Node& node = *layer.node;
+    for (const auto& use : names_in(node["depends_on"])) {
+      if (use.value == node.key) fail(layer.document->file, use.line, "a service cannot depend on itself");
+      if (use["required"].value != "false") require_declared(layer, use, use.value, "services");
+    }
+    for (const char* key : {"links", "volumes_from"}) {
+      for (const auto& use : node[key].items) {
+        if (!use.value.starts_with("container:"))
+          require_declared(layer, use, std::string(before(use.value, ":")), "services");
+      }
+    }
+    for (const char* key : {"network_mode", "ipc", "pid"}) {
+      if (node[key].value.starts_with("service:"))
+        require_declared(layer, node[key], std::string(after(node[key].value, ":")), "services");
+    }
+    for (const char* section : {"networks", "secrets", "configs"}) {
+      for (const auto& use : names_in(node[section])) {
+        if (use.value != "default") require_declared(layer, use, use.value, section);
+      }
+    }
+    for (const auto& mount : node["volumes"].items) {
+      if (names_a_volume(mount)) require_declared(layer, mount, source_of(mount), "volumes");
+    }
+    if (node["container_name"] && leading_number(node["deploy"]["replicas"].value) > 1)
+      fail(layer.document->file, node["container_name"].line, "replicas cannot share one container_name");
+    if (node["network_mode"] && !node["networks"].items.empty())
+      fail(layer.document->file, node["networks"].line, "give network_mode or networks, not both");
+  }
+
+  /// NAME=value entries, or a mapping. A name alone takes the user's own value.
+  void read_pairs(const Node& pairs, Variables& into) const {
+    for (const auto& entry : pairs.items) {
+      const bool listed = pairs.kind == Kind::list;
+      const std::string name(listed ? before(entry.value, "=") : entry.key);
+      const bool bare = listed ? !contains(entry.value, "=") : entry.kind == Kind::null;
+      const auto value = bare ? variable(name) : std::string(listed ? after(entry.value, "=") : entry.value);
+      if (value) into[name] = *value;
+    }
+  }
+
+  void read_env_files(const Layer& layer, Service& service) {
+    const Node& files = (*layer.node)["env_file"];
+    for (const auto& entry : files.kind == Kind::text ? std::vector{files} : files.items) {
+      const std::string name = entry.kind == Kind::map ? entry["path"].value : entry.value;
+      const auto text = project_.read(beside(layer.document->file, name));
+      if (!text && entry["required"].value != "false") fail(layer.document->file, entry.line, name + " cannot be read");
+      for (const auto& [key, value] : read_env_file(text.value_or(""))) service.variables[key] = value;
+    }
+  }
+
+  void read_request(const Layer& layer, const Node& device, bool implies_gpu, Service& service) {
+    const Place place{layer.document->file, device.line};
+    if (device["count"] && device["device_ids"]) fail(place.file, place.line, "give count or device_ids, not both");
+    const std::string& driver = device["driver"].value;
+    const auto for_gpu = [](const std::string& word) {
+      return has(Strings{"gpu", "nvidia", "compute", "utility"}, word);
+    };
+    if (!implies_gpu && driver != "nvidia" && driver != "cdi" && !any_of(device["capabilities"].texts(), for_gpu))
+      return;
+    const auto count = leading_number(device["count"].value);
+    service.request = {driver == "cdi" ? GpuRequest::Way::cdi : GpuRequest::Way::option, place, count,
+                       device["device_ids"].texts()};
+  }
+
+  void read_start(const Layer& layer, Service& service) {
+    const Node& node = *layer.node;
+    for (const auto& device : node["deploy"]["resources"]["reservations"]["devices"].items)
+      read_request(layer, device, false, service);
+    for (const auto& device : node["gpus"].kind == Kind::text ? std::vector{node["gpus"]} : node["gpus"].items)
+      read_request(layer, device, true, service);
+    for (const auto& device : names_in(node["devices"])) {
+      if (device.value.starts_with("nvidia.com/"))
+        service.request = {GpuRequest::Way::cdi, {layer.document->file, device.line}, {}, {device.value}};
+    }
+    if (node["runtime"]) service.runtime = node["runtime"].value;
+    if (node["shm_size"]) service.shared_memory = docker_size(node["shm_size"].value);
+    service.host_memory_shared |= node["ipc"].value == "host" || contains(node["ipc"].value, ":");
+    for (const auto& mount : node["volumes"].items) {
+      service.host_memory_shared |= mount["target"].value == "/dev/shm" || contains(mount.value, ":/dev/shm");
+      const std::string source = from_windows_path(source_of(mount));
+      if (!source.empty() && !names_a_volume(mount)) service.mounts.push_back(beside(layer.document->file, source));
+    }
+    service.host_memory_shared |= contains(join(node["tmpfs"].texts(), " "), "/dev/shm");
+  }
+
+  void read_build(const Layers& layers, Service& service) {
+    BuildOptions options;
+    std::string context = parent_path(layers.back().document->file);
+    std::string name = "Dockerfile";
+    std::string text;
+    for (const auto& layer : layers) {
+      const Node& build = (*layer.node)["build"];
+      if (const Node& folder = build.kind == Kind::text ? build : build["context"])
+        context = beside(layer.document->file, folder.value);
+      if (build["dockerfile"]) name = build["dockerfile"].value;
+      if (build["target"]) options.target = build["target"].value;
+      if (build["dockerfile_inline"]) text = build["dockerfile_inline"].value;
+      read_pairs(build["args"], options.arguments);
+    }
+    const Layer layer = last_with(layers, "build");
+    const Node& build = (*layer.node)["build"];
+    // Blank lines in front give an inline Dockerfile the lines of the file that it stands in.
+    if (!text.empty())
+      return read_dockerfile(layer.document->file, std::string(build["dockerfile_inline"].line, '\n') + text, options,
+                             service, workload_);
+    read_named_dockerfile(project_, normal_path(join_path(context, name)), {layer.document->file, build.line}, options,
+                          service, workload_);
+  }
+
+  Service describe(const std::string& name, const Layers& layers) {
+    static const Pattern proper_name("^[a-zA-Z0-9._-]+$");
+    const Layer imaged = last_with(layers, "image");
+    Service service{.name = name,
+                    .place = {layers.back().document->file, layers.back().node->line},
+                    .image = (*imaged.node)["image"].value,
+                    .image_place = {imaged.document->file, (*imaged.node)["image"].line},
+                    .says_how_to_start = true};
+    const auto sets = [&](const char* key) { return bool((*last_with(layers, key).node)[key]); };
+    if (!proper_name.in(name))
+      fail(service.place.file, service.place.line, "a service's name may hold only letters, digits and . _ -");
+    // Compose checks a service in a profile only when that profile is asked for.
+    const bool active = !sets("profiles");
+    if (active && service.image.empty() && !sets("build") && !sets("provider"))
+      fail(service.place.file, service.place.line, strf("the service {} has neither image nor build", name));
+    for (const auto& layer : layers) read_env_files(layer, service);
+    for (const auto& layer : layers) {
+      if (active) check_references(layer);
+      read_pairs((*layer.node)["environment"], service.variables);
+      read_start(layer, service);
+    }
+    if (sets("build")) read_build(layers, service);
+    return service;
+  }
+
+  const Project& project_;
+  Variables dot_env_;
+  Workload& workload_;
+  std::deque<Document> documents_;
+  std::map<std::string, std::vector<const Document*>> loaded_;
+  /// The documents of the project itself, without those that are only extended from.
+  std::vector<const Document*> parts_;
+  std::map<std::string, Layers> layers_;
+};
+
+}  // namespace
+
+void read_compose(const Project& project, const Strings& files, Workload& workload) {
+  ComposeReader reader(project, files.at(0), workload);
+  for (const auto& file : files) reader.add(file);
+  reader.finish();
+}
+
+}  // namespace gpuready

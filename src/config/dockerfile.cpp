@@ -1,0 +1,198 @@
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "base/list.hpp"
+#include "base/pattern.hpp"
+#include "config/node.hpp"
+#include "config/shape.hpp"
+#include "config/workload.hpp"
+
+namespace gpuready {
+namespace {
+
+struct Instruction {
+  int line = 0;
+  /// As it is spelled.
+  std::string name;
+  std::string text;
+};
+
+/// Takes the bodies of the here-documents that `instruction` opens, as further lines of its text.
+void take_here_documents(const Strings& rows, std::size_t& at, Instruction& instruction) {
+  static const Pattern opening(R"((?:^|\s)[0-9]*<<-?["']?([A-Za-z_]\w*))");
+  if (!has(Strings{"run", "copy", "add"}, lower(instruction.name))) return;
+  static const Pattern quoted(R"((?:^|[^<-])(?:"[^"]*"|'[^']*')|\(\(.*?\)\))");
+  for (const auto& match : opening.all(quoted.replace(instruction.text, [](const Match&) { return " "; }), 16)) {
+    instruction.text += "\n";
+    for (; at < rows.size() && trim(rows[at]) != match.groups[0]; ++at)
+      instruction.text += rows[at].ends_with('\\') ? rows[at].substr(0, rows[at].size() - 1) : rows[at] + "\n";
+    if (at++ == rows.size())
+      throw SyntaxError(instruction.line, "the here-document " + match.groups[0] + " has no end");
+  }
+}
+
+std::vector<Instruction> instructions_of(std::string_view text) {
+  static const Pattern backtick(R"((?i)^(?:#\s*\w+\s*=.*\n)*#\s*escape\s*=\s*`)");
+  const char escape = backtick.in(text) ? '`' : '\\';
+  const Strings rows = split(text, "\n");
+  std::vector<Instruction> instructions;
+  std::string joined;
+  int start = 0;
+  for (std::size_t at = 0; at < rows.size();) {
+    const std::string& row = rows[at++];
+    const auto bare = trim(row);
+    const bool skipped = bare.empty() || bare.starts_with('#');
+    if (!skipped && start == 0) start = static_cast<int>(at);
+    if (!skipped) joined += bare.ends_with(escape) ? row.substr(0, row.rfind(escape)) : row;
+    if (start == 0 || ((skipped || bare.ends_with(escape)) && at < rows.size())) continue;
+    const auto whole = trim(joined);
+    const auto blank = std::min(whole.find_first_of(" \t"), whole.size());
+    instructions.push_back(
+        {std::exchange(start, 0), std::string(whole.substr(0, blank)), std::string(trim(whole.substr(blank)))});
+    joined.clear();
+    take_here_documents(rows, at, instructions.back());
+  }
+  return instructions;
+}
+
+class Build {
+ public:
+  Build(const std::string& file, const BuildOptions& options) : file_(file), options_(options) {}
+
+  void take(const Instruction& instruction) {
+    static const Strings known{"ADD",    "ARG",   "CMD",         "COPY",  "ENTRYPOINT", "ENV",
+                               "EXPOSE", "FROM",  "HEALTHCHECK", "LABEL", "MAINTAINER", "ONBUILD",
+                               "RUN",    "SHELL", "STOPSIGNAL",  "USER",  "VOLUME",     "WORKDIR"};
+    const std::string name = lower(instruction.name);
+    if (!any_of(known, [&](const std::string& word) { return lower(word) == name; })) {
+      const std::string hint = did_you_mean(name, known);
+      throw SyntaxError(instruction.line, strf("{} is not an instruction{}", instruction.name,
+                                               hint.empty() ? "; does the line before lack its backslash?" : hint));
+    }
+    if (stages_.empty() && name != "from" && name != "arg")
+      throw SyntaxError(instruction.line, "only ARG may come before the first FROM");
+    if (name == "from") start_stage(instruction);
+    if (name == "arg") declare(instruction);
+    if (name == "env") set(instruction);
+    if (name == "run") run(instruction);
+  }
+
+  [[nodiscard]] const Service& result() const {
+    if (stages_.empty()) throw SyntaxError(0, "it has no FROM");
+    const Stage* stage = options_.target.empty() ? &stages_.back() : find(options_.target);
+    if (stage == nullptr) throw SyntaxError(0, "it has no stage named " + options_.target);
+    return stage->service;
+  }
+
+ private:
+  struct Stage {
+    std::string name;
+    Service service;
+    Variables arguments;
+  };
+
+  [[nodiscard]] const Stage* find(const std::string& name) const {
+    return first_where(stages_, [&](const Stage& stage) { return !name.empty() && stage.name == lower(name); });
+  }
+
+  /// Dockerfiles have more forms than expand_variables() knows. Those stay as they are written.
+  [[nodiscard]] std::string expand(const std::string& text, bool global) const try {
+    return expand_variables(text, [&](const std::string& name) -> std::optional<std::string> {
+      for (const Variables* scope : global
+                                        ? std::vector{&globals_}
+                                        : std::vector{&stages_.back().service.variables, &stages_.back().arguments}) {
+        if (scope->contains(name)) return scope->at(name);
+      }
+      return std::nullopt;
+    });
+  } catch (const Error&) {
+    return text;
+  }
+
+  void start_stage(const Instruction& instruction) {
+    constexpr std::size_t most_stages = 256;
+    if (stages_.size() == most_stages) throw SyntaxError(instruction.line, "it has more than the limit of 256 stages");
+    Strings parts = words(instruction.text);
+    std::erase_if(parts, [](const std::string& part) { return part.starts_with("--"); });
+    if (parts.size() != 1 && (parts.size() != 3 || lower(parts[1]) != "as"))
+      throw SyntaxError(instruction.line, "FROM takes an image, and may then have AS and a name");
+    const std::string image = join(shell_words(expand(parts[0], true)), "");
+    // An argument with no default is left to --build-arg, so the image is unknown.
+    const bool whole = !image.empty() && !contains(image, "$") && !contains(image, ":-") && !image.ends_with(':');
+    const Stage* earlier = find(image);
+    Service service = earlier != nullptr
+                          ? earlier->service
+                          : Service{.image = whole ? image : "", .image_place = {file_, instruction.line}};
+    stages_.push_back({parts.size() == 3 ? lower(parts[2]) : "", std::move(service)});
+  }
+
+  void declare(const Instruction& instruction) {
+    for (const auto& word : shell_words(instruction.text)) {
+      const std::string name(before(word, "="));
+      Variables& scope = stages_.empty() ? globals_ : stages_.back().arguments;
+      if (options_.arguments.contains(name)) {
+        scope[name] = options_.arguments.at(name);
+      } else if (contains(word, "=")) {
+        scope[name] = expand(std::string(after(word, "=")), stages_.empty());
+      } else if (globals_.contains(name)) {
+        scope[name] = globals_.at(name);
+      }
+    }
+  }
+
+  void set(const Instruction& instruction) {
+    Strings parts = shell_words(instruction.text);
+    if (parts.empty() || (parts.size() == 1 && !contains(parts[0], "=")))
+      throw SyntaxError(instruction.line, "ENV takes NAME=value");
+    if (!contains(parts[0], "=")) parts = {parts[0] + "=" + join({parts.begin() + 1, parts.end()}, " ")};
+    for (const auto& part : parts)
+      stages_.back().service.variables[std::string(before(part, "="))] = expand(std::string(after(part, "=")), false);
+  }
+
+  void run(const Instruction& instruction) {
+    const Node list = json_or_absent(instruction.text);
+    auto& commands = stages_.back().service.commands;
+    commands.push_back({{file_, instruction.line}});
+    for (auto& word : list.kind == Node::Kind::list ? list.texts() : shell_words(expand(instruction.text, false))) {
+      if (word != ";") {
+        commands.back().words.push_back(std::move(word));
+      } else if (!commands.back().words.empty()) {
+        commands.push_back({{file_, instruction.line}});
+      }
+    }
+  }
+
+  const std::string& file_;
+  const BuildOptions& options_;
+  Variables globals_;
+  std::vector<Stage> stages_;
+};
+
+}  // namespace
+
+void read_dockerfile(const std::string& file, std::string_view text, const BuildOptions& options, Service& service,
+                     Workload& workload) try {
+  Build build(file, options);
+  for (const auto& instruction : instructions_of(text)) build.take(instruction);
+  const Service& built = build.result();
+  service.built = true;
+  service.image = built.image;
+  service.image_place = built.image_place;
+  service.commands = built.commands;
+  service.variables.insert(built.variables.begin(), built.variables.end());
+  if (built.image.empty())
+    workload.unknowns.push_back({"the image of " + built.image_place.str(), "it depends on a build argument"});
+} catch (const SyntaxError& error) {
+  workload.faults.push_back({{file, error.line}, error.what()});
+}
+
+// Compose's own check does not look for it either.
+void read_named_dockerfile(const Project& project, const std::string& file, const Place& named_at,
+                           const BuildOptions& options, Service& service, Workload& workload) {
+  service.image.clear();
+  if (const auto text = project.read(file)) return read_dockerfile(file, *text, options, service, workload);
+  workload.unknowns.push_back({file, strf("{} builds from it, and it cannot be read", named_at.str())});
+}
+
+}  // namespace gpuready

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "config/variables.hpp"
+#include "knowledge/containers.hpp"
+#include "machine/workload.hpp"
+
+// Container files to a Workload. What is wrong with a file becomes one of its faults, never an exception.
+namespace gpuready {
+
+/// These files name one another and the user's variables, so the caller lends its way to both.
+struct Project {
+  const FormatTable& formats;
+  /// Decoded; nothing if it cannot be read.
+  std::function<std::optional<std::string>(const std::string& path)> read;
+  Lookup variable;
+};
+
+struct BuildOptions {
+  Variables arguments;
+  /// Empty for the last stage.
+  std::string target;
+};
+
+/// Fills in the image, the variables and the commands of `service`.
+void read_dockerfile(const std::string& file, std::string_view text, const BuildOptions& options, Service& service,
+                     Workload& workload);
+/// The same for the Dockerfile that the line `named_at` asks for.
+void read_named_dockerfile(const Project& project, const std::string& file, const Place& named_at,
+                           const BuildOptions& options, Service& service, Workload& workload);
+/// Later files add to the earlier ones.
+void read_compose(const Project& project, const Strings& files, Workload& workload);
+void read_devcontainer(const Project& project, const std::string& file, Workload& workload);
+
+}  // namespace gpuready

@@ -1,0 +1,188 @@
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <sstream>
+#include <utility>
+
+#include "base/format.hpp"
+#include "base/pattern.hpp"
+#include "config/node.hpp"
+
+namespace gpuready {
+namespace {
+
+using Kind = Node::Kind;
+
+Kind kind_of_plain(const std::string& value) {
+  static const Pattern boolean("^(?:true|True|TRUE|false|False|FALSE)$");
+  static const Pattern integer("^[-+]?(?:[0-9][0-9_]*|0x[0-9a-fA-F_]+|0o[0-7_]+)$");
+  static const Pattern number(R"(^[-+]?(?:\.[0-9]+|[0-9]+\.[0-9]*|[0-9]+)(?:[eE][-+]?[0-9]+)?$)");
+  return boolean.in(value)   ? Kind::boolean
+         : integer.in(value) ? Kind::integer
+         : number.in(value)  ? Kind::number
+                             : Kind::text;
+}
+
+struct Extent {
+  std::size_t nodes = 1;
+  std::size_t depth = 1;
+};
+
+Extent extent_of(const Node& node) {
+  Extent extent{1 + (node.value.size() + node.key.size()) / 64};
+  for (const auto& item : node.items) {
+    const Extent inner = extent_of(item);
+    extent = {extent.nodes + inner.nodes, std::max(extent.depth, inner.depth + 1)};
+  }
+  return extent;
+}
+
+/// A map's items arrive as key, value, key, value. Its own keys win over those that `<<` brings.
+void pair_up(Node& map) {
+  std::vector<Node> members;
+  std::vector<Node> inherited;
+  std::set<std::string> keys;
+  for (std::size_t i = 0; i + 1 < map.items.size(); i += 2) {
+    const Node& key = map.items[i];
+    Node& value = map.items[i + 1];
+    if (key.kind == Kind::map || key.kind == Kind::list) throw SyntaxError(key.line, "a key must be plain text");
+    if (!keys.insert(key.value).second) throw SyntaxError(key.line, strf("the key {} is given twice", key.value));
+    value.key = key.value;
+    value.line = key.line;
+    if (key.value != "<<") {
+      if (value.kind != Kind::absent) members.push_back(std::move(value));
+      continue;
+    }
+    for (const Node& source : value.kind == Kind::list ? value.items : std::vector{value}) {
+      if (source.kind != Kind::map) throw SyntaxError(key.line, "<< takes a mapping, or a list of them");
+      inherited.insert(inherited.end(), source.items.begin(), source.items.end());
+    }
+  }
+  for (auto& member : inherited) {
+    if (keys.insert(member.key).second) members.push_back(std::move(member));
+  }
+  map.items = std::move(members);
+}
+
+class Builder final : public YAML::EventHandler {
+ public:
+  explicit Builder(const Strings& rows) : rows_(rows) {}
+
+  std::vector<Node> documents() && { return std::move(open_.front().node.items); }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // yaml-cpp reads a stray comma as endless empty documents.
+    if (mark.pos == std::exchange(last_start_, mark.pos)) throw SyntaxError(mark.line + 1, "this cannot start a value");
+    // It also starts one wherever a line is indented less than the first.
+    const bool announced = mark.line < std::ssize(rows_) && rows_[mark.line].starts_with("---");
+    if (!announced && !open_.front().node.items.empty())
+      throw SyntaxError(mark.line + 1, "this line is indented less than the first one");
+    anchors_.clear();
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    add({Kind::null, "", "", mark.line + 1}, anchor);
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    if (!anchors_.contains(anchor)) throw SyntaxError(mark.line + 1, "an alias stands inside its own anchor");
+    spend(extent_of(anchors_.at(anchor)), mark.line + 1);
+    add(anchors_.at(anchor), YAML::NullAnchor);
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
+    const Kind kind = tag == "!reset"                    ? Kind::absent
+                      : tag == "?" || tag == "!override" ? kind_of_plain(value)
+                                                         : Kind::text;
+    add({kind, value, "", mark.line + 1}, anchor);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    enter(Kind::list, mark, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    enter(Kind::map, mark, anchor);
+  }
+  void OnSequenceEnd() override { leave(); }
+  void OnMapEnd() override {
+    pair_up(open_.back().node);
+    leave();
+  }
+
+ private:
+  struct Open {
+    Node node;
+    YAML::anchor_t anchor = YAML::NullAnchor;
+  };
+
+  /// Aliases multiply, so that a short file can stand for an endless one.
+  void spend(Extent extent, int line) {
+    count_ += extent.nodes;
+    if (count_ > Node::most_nodes) throw SyntaxError(line, "it has more than the limit of 200,000 values");
+    if (open_.size() + extent.depth > Node::deepest)
+      throw SyntaxError(line, "it is nested deeper than the limit of 64");
+  }
+  void add(Node node, YAML::anchor_t anchor) {
+    spend({anchor == YAML::NullAnchor ? 1 : extent_of(node).nodes, 0}, node.line);
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
+    open_.back().node.items.push_back(std::move(node));
+  }
+  void enter(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    spend({0, 1}, mark.line + 1);
+    open_.push_back({{kind, "", "", mark.line + 1}, anchor});
+  }
+  void leave() {
+    Open done = std::move(open_.back());
+    open_.pop_back();
+    add(std::move(done.node), done.anchor);
+  }
+
+  const Strings& rows_;
+  std::vector<Open> open_{1};
+  std::map<YAML::anchor_t, Node> anchors_;
+  std::size_t count_ = 0;
+  int last_start_ = -1;
+};
+
+/// yaml-cpp lets a tab pass as indentation, and an open quote run to the end of the file. Compose takes neither.
+void refuse_what_compose_would(const Strings& rows, const std::vector<Node>& documents) {
+  const char* tab = "a tab indents this line, and YAML allows only blanks";
+  for (std::size_t i = 0; i < rows.size() && !rows.front().starts_with('{'); ++i) {
+    if (rows[i].starts_with('\t') && trim(before(rows[i], "#")).empty())
+      throw SyntaxError(static_cast<int>(i) + 1, tab);
+  }
+  std::vector<const Node*> pending;
+  for (const auto& document : documents) pending.push_back(&document);
+  while (!pending.empty()) {
+    const Node& node = *pending.back();
+    pending.pop_back();
+    const std::string_view row = rows.at(std::clamp<std::size_t>(node.line, 1, rows.size()) - 1);
+    const bool in_block = !node.key.empty() ? trim(row, " \t-").starts_with(node.key) : trim(row).starts_with("- ");
+    if (in_block && contains(row.substr(0, row.find_first_not_of(" \t")), "\t")) throw SyntaxError(node.line, tab);
+    if (node.value.ends_with("end of the input ")) throw SyntaxError(node.line, "a quote is never closed");
+    for (const auto& item : node.items) pending.push_back(&item);
+  }
+}
+
+}  // namespace
+
+std::vector<Node> parse_yaml(std::string_view text) try {
+  std::istringstream stream(std::string(text) + "\n# end of the input\n");
+  YAML::Parser parser(stream);
+  const Strings rows = split(text, "\n");
+  Builder builder(rows);
+  while (parser.HandleNextDocument(builder)) {
+  }
+  auto documents = std::move(builder).documents();
+  refuse_what_compose_would(rows, documents);
+  return documents;
+} catch (const YAML::Exception& error) {
+  const int last = static_cast<int>(split(text.substr(0, text.find_last_not_of('\n') + 1), "\n").size());
+  throw SyntaxError(std::clamp(error.mark.line + 1, 1, last), error.msg);
+}
+
+}  // namespace gpuready

@@ -1,0 +1,198 @@
+#include "base/format.hpp"
+#include "base/list.hpp"
+#include "plan/choices.hpp"
+#include "plan/package_manager.hpp"
+#include "plan/system_steps.hpp"
+
+namespace gpuready {
+namespace {
+
+using Kind = Engine::Kind;
+using What = remedy::EngineAction::What;
+
+Containers containers_of(const Situation& situation) { return situation.machine.containers.value_or(Containers()); }
+
+Engine engine_of(const Situation& situation, Kind kind) {
+  const Containers containers = containers_of(situation);
+  const auto* engine = first_where(containers.engines, [&](const Engine& one) { return one.kind == kind; });
+  return engine == nullptr ? Engine{kind} : *engine;
+}
+
+Steps control(const Situation& situation, Kind kind, bool restart) {
+  const std::string summary =
+      restart ? "Restart Docker, which stops its containers" : "Start Docker, now and at every boot";
+  const Machine& machine = situation.machine;
+  if (kind == Kind::desktop)
+    return {manual(
+        strf("{} Docker Desktop{}.", restart ? "Restart" : "Open",
+             machine.wsl
+                 ? ", and under Resources turn on its integration with this distribution. Install no second Docker here"
+                 : ""))};
+  if (kind == Kind::podman) return restart ? Steps() : Steps{as_user("See Podman's whole message", {"podman", "info"})};
+  if (kind == Kind::snap) return {as_admin(summary, {"snap", restart ? "restart" : "start", "docker"})};
+  if (machine.system.in_container && !engine_of(situation, kind).installed_here)
+    return {manual("Start the engine on the host, and give this container its socket.")};
+  if (machine.wsl && !containers_of(situation).has_systemd)
+    return {as_admin(
+        restart ? summary : "Start Docker; with systemd=true under [boot] in /etc/wsl.conf it starts by itself",
+        {"service", "docker", restart ? "restart" : "start"})};
+  Strings command =
+      restart ? Strings{"systemctl", "restart", "docker"} : Strings{"systemctl", "enable", "--now", "docker"};
+  if (kind == Kind::rootless) command.insert(command.begin() + 1, "--user");
+  return {kind == Kind::rootless ? as_user(summary, command) : as_admin(summary, command)};
+}
+
+Steps install_engine(const Situation& situation) {
+  const Machine& machine = situation.machine;
+  if (machine.system.windows) return steps_for(situation, remedy::UseWsl{"docker"});
+  return {
+      manual("Install Docker Engine as https://docs.docker.com/engine/install describes, and then run gpuready doctor "
+             "docker.")};
+}
+
+Steps join_group(const Situation& situation, Kind kind) {
+  const System& system = situation.machine.system;
+  if (system.windows) return {manual("Ask the administrator to add you to the docker-users group, and sign in again.")};
+  const std::string group = engine_of(situation, kind).socket_group;
+  const std::string summary =
+      "Join the engine's group, which is as powerful as root. Do not open the socket to everyone";
+  if (system.user.empty()) return {manual(summary + ". The command is: sudo usermod -aG docker NAME")};
+  Steps steps;
+  if (group.empty() && kind == Kind::snap)
+    steps.push_back(as_admin("Make the group, which the snap does not", {"addgroup", "--system", "docker"}));
+  append(steps, {as_admin(summary, {"usermod", "-aG", group.empty() ? "docker" : group, system.user}),
+                 manual("Log out and in again.")});
+  return steps;
+}
+
+/// Renamed, not removed: neither package manager reads a file with another ending.
+Steps drop_retired_repositories(const Situation& situation) {
+  Steps steps;
+  for (const auto& file : containers_of(situation).retired_repositories)
+    steps.push_back(as_admin("Put the retired package lists aside", {"mv", "-n", file, file + ".bak"}));
+  return steps;
+}
+
+Steps install_toolkit(const Situation& situation) {
+  const PackageManager packages(situation);
+  const std::string& base = situation.knowledge.containers.repository;
+  const std::string summary = "Add the repository of the NVIDIA Container Toolkit";
+  Steps steps = drop_retired_repositories(situation);
+  // NVIDIA's CUDA repository has the same packages.
+  const bool has_repository = situation.machine.system.packages.contains("cuda-keyring") ||
+                              (containers_of(situation).toolkit_version && steps.empty());
+  if (packages.apt() && !has_repository) {
+    const std::string key = "/usr/share/keyrings/nvidia-container-toolkit.asc";
+    const std::string list = "/etc/apt/sources.list.d/nvidia-container-toolkit.list";
+    append(steps, {as_admin(summary, {"curl", "-fsSL", "-o", key, base + "/gpgkey"}),
+                   as_admin(summary, {"curl", "-fsSL", "-o", list, base + "/stable/deb/nvidia-container-toolkit.list"}),
+                   as_admin(summary, {"sed", "-i", strf("s#^deb https#deb [signed-by={}] https#", key), list})});
+  }
+  if (packages.dnf())
+    steps.push_back(as_admin(summary, {"curl", "-fsSL", "-o", "/etc/yum.repos.d/nvidia-container-toolkit.repo",
+                                       base + "/stable/rpm/nvidia-container-toolkit.repo"}));
+  const std::string install = "Install the current NVIDIA Container Toolkit";
+  if (packages.apt()) steps.push_back(as_admin(install, {"apt-get", "update"}));
+  steps.push_back(packages.install(install, {"nvidia-container-toolkit"}, {"--best", "nvidia-container-toolkit"}));
+  return steps;
+}
+
+Steps register_runtime(const Situation& situation, Kind kind) {
+  if (kind == Kind::desktop || kind == Kind::snap)
+    return {manual(strf("Update {}, which brings the runtime.", Engine{kind}.name()))};
+  const std::string summary = "Register the nvidia runtime; this keeps the other keys of daemon.json";
+  Steps steps{as_admin(summary, {"nvidia-ctk", "runtime", "configure", "--runtime=docker"})};
+  if (kind == Kind::rootless) {
+    const auto config = engine_of(situation, kind).config;
+    steps[0].admin = false;
+    steps[0].command.push_back("--config=" + (config ? config->file : ".config/docker/daemon.json"));
+    if (!config) steps[0].summary += ". Run it in your home folder";
+  }
+  append(steps, control(situation, kind, true));
+  return steps;
+}
+
+Steps generate_cdi(const Situation& situation, Kind kind) {
+  const ContainerTable& table = situation.knowledge.containers;
+  const Containers containers = containers_of(situation);
+  const auto engine = engine_of(situation, kind).version;
+  const bool old_engine = engine && *engine < (kind == Kind::podman ? table.cdi_podman : table.cdi_docker);
+  const bool new_format =
+      containers.has_toolkit != true || containers.toolkit_version >= table.cdi_toolkit ||
+      any_of(containers.cdi_specs, [&](const CdiSpec& spec) { return spec.version >= table.cdi_version; });
+  Strings files;
+  for (const auto& spec : containers.cdi_specs) files.push_back(spec.file);
+  Steps steps;
+  // /var/run is emptied at boot, and only newer toolkits fill it again.
+  for (const auto& file : files.empty() ? Strings{"/etc/cdi/nvidia.yaml"} : files) {
+    steps.push_back(as_admin("Describe the GPUs to the engine; repeat this after each driver update",
+                             {"nvidia-ctk", "cdi", "generate", "--output=" + file}));
+    if (old_engine && new_format)
+      append(steps.back().command, {"--feature-flag", "no-additional-gids-for-device-nodes"});
+  }
+  return steps;
+}
+
+Steps set_no_cgroups(bool value) {
+  return {as_admin(
+      value
+          ? "Leave the device rules alone. This holds for every engine here, and breaks --gpus in one that runs as root"
+          : "Let the toolkit write the device rules again. This holds for every engine here",
+      {"nvidia-ctk", "config", "--set", strf("nvidia-container-cli.no-cgroups={}", value), "--in-place"})};
+}
+
+}  // namespace
+
+Steps steps_for(const Situation& situation, const remedy::EngineAction& action) {
+  switch (action.what) {
+    case What::install:
+      return install_engine(situation);
+    case What::start:
+    case What::restart:
+      return control(situation, action.engine, action.what == What::restart);
+    case What::join_group:
+      return join_group(situation, action.engine);
+    case What::install_toolkit:
+      return install_toolkit(situation);
+    case What::register_runtime:
+      return register_runtime(situation, action.engine);
+    case What::generate_cdi:
+      return generate_cdi(situation, action.engine);
+    case What::leave_cgroups_alone:
+    case What::manage_cgroups:
+      return set_no_cgroups(action.what == What::leave_cgroups_alone);
+    case What::drop_retired_repositories:
+      return drop_retired_repositories(situation);
+  }
+  return {};
+}
+
+Steps steps_for(const Situation& situation, const remedy::ChooseImage& wanted) {
+  // An image brings its own C library and its own Python.
+  Machine machine = situation.machine;
+  machine.system.glibc.reset();
+  machine.python.reset();
+  const Situation inside(situation.knowledge, machine);
+  const FrameworkInfo* info = situation.knowledge.frameworks.find(wanted.framework);
+  if (const auto choice = info == nullptr ? std::nullopt : choose_build(inside, *info);
+      choice && !choice->needs_newer_driver) {
+    return {manual(strf("Use {} {} for CUDA {}, in an image of its own or installed{}.", info->name,
+                        choice->version.str(), choice->build->cuda.str(),
+                        choice->build->index.empty() ? " with pip" : " from " + choice->build->index))};
+  }
+  // The engine compares even the minor version with the driver's.
+  const std::string limit = inside.driver.cuda ? "<=" + inside.driver.cuda->str() : ">=11";
+  auto cuda =
+      wanted.cuda ? choose_toolkit(inside, std::nullopt, strf("=={},{}", wanted.cuda->str(), limit)) : std::nullopt;
+  if (!cuda || !situation.knowledge.containers.cuda_image(*cuda, ""))
+    cuda = choose_toolkit(inside, std::nullopt, limit);
+  const auto name = cuda ? situation.knowledge.containers.cuda_image(*cuda, wanted.parts) : std::nullopt;
+  if (!name)
+    return {
+        manual("No nvidia/cuda image that gpuready knows suits these GPUs under this driver. Update the driver, or "
+               "build on a plain image.")};
+  return {manual(strf("Use {}{}", *name,
+                      info == nullptr ? "" : strf(", and install a build of {} for that CUDA in it", info->name)))};
+}
+
+}  // namespace gpuready

@@ -1,0 +1,103 @@
+#include "base/format.hpp"
+#include "base/path.hpp"
+#include "host/registry.hpp"
+#include "probe/windows/layers.hpp"
+
+namespace gpuready {
+namespace {
+
+/// "python311.dll" and "Python311" give 3.11.
+std::optional<Version> packed_version(const std::string& path) {
+  const std::string name = lower(file_name(path));
+  const auto digits = after(name, "python");
+  const auto minor = digits.size() > 1 && is_digit(digits[0]) ? leading_number(digits.substr(1)) : std::nullopt;
+  return minor ? std::optional(Version{digits[0] - '0', *minor}) : std::nullopt;
+}
+
+std::string site_folder(const Context& context, const std::string& prefix) {
+  for (const char* place : {"Lib/site-packages", "lib/site-packages", "site-packages"}) {
+    if (context.files.is_folder(join_path(prefix, place))) return join_path(prefix, place);
+  }
+  return "";
+}
+
+/// The Store's Python keeps its packages apart from its program, which cannot be listed. Where none is installed,
+/// python.exe in WindowsApps only opens the Store.
+std::optional<std::string> store_python(const Context& context) {
+  std::optional<std::string> newest;
+  for (const auto& folder :
+       context.files.glob(context.windows_folder("LOCALAPPDATA"),
+                          "Packages/PythonSoftwareFoundation.Python.*/LocalCache/local-packages/Python3*")) {
+    if (!newest || packed_version(folder) > packed_version(*newest)) newest = folder;
+  }
+  return newest;
+}
+
+std::optional<std::string> python_in(const Context& context, const std::string& folder) {
+  if (lower(folder).ends_with("pyenv-win/shims")) {
+    const std::string root = parent_path(folder);
+    auto chosen = context.environment.filled("PYENV_VERSION");
+    if (!chosen) chosen = context.read_value(context.files.absolute(".python-version"));
+    if (!chosen) chosen = context.read_value(root + "/version");
+    return chosen ? std::optional(root + "/versions/" + *chosen) : std::nullopt;
+  }
+  if (!context.files.exists(folder + "/python.exe")) return std::nullopt;
+  return lower(file_name(folder)) == "windowsapps" ? store_python(context) : folder;
+}
+
+std::optional<std::string> newest_registered() {
+  std::optional<Version> newest;
+  std::optional<std::string> prefix;
+  for (const char* hive : {"HKCU", "HKLM"}) {
+    for (const auto& tag : (RegistryKey(hive) / "SOFTWARE/Python/PythonCore").children()) {
+      const std::string folder = from_windows_path((tag / "InstallPath").text(""));
+      if (folder.empty() || Version::parse(tag.name()) <= newest) continue;
+      newest = Version::parse(tag.name());
+      prefix = folder;
+    }
+  }
+  return prefix;
+}
+
+}  // namespace
+
+std::optional<Python> windows_environment(const Context& context, const std::string& prefix) {
+  const FileSystem& files = context.files;
+  const bool scripts = lower(file_name(prefix)) == "scripts";
+  Python python{.prefix = files.real_path(scripts ? parent_path(prefix) : prefix).value_or(prefix), .windows = true};
+  python.interpreter = context.find_program("python.exe", {python.prefix, python.prefix + "/Scripts"}).value_or("");
+  const std::string site = site_folder(context, python.prefix);
+  const bool packages_only = site == python.prefix + "/site-packages";
+  if (python.interpreter.empty() && (site.empty() || (packages_only && !files.is_windows()))) return std::nullopt;
+  if (python.interpreter.empty()) python.interpreter = packages_only ? "python" : python.prefix + "/Scripts/python.exe";
+  const auto home = field(files.read_text(python.prefix + "/pyvenv.cfg").value_or(""), "home", '=');
+  python.home = home ? files.absolute(from_windows_path(*home)) : python.prefix;
+  for (const auto& dll : files.glob(python.home, "python*.dll"))
+    python.version = std::max(python.version, packed_version(dll));
+  for (const auto& record : files.glob(python.prefix, "conda-meta/python-3.*.json"))
+    python.version = Version::parse_prefix(after(file_name(record), "-")).value_or(Version()).first(2);
+  if (!python.version) python.version = packed_version(python.home);
+  return python;
+}
+
+Strings windows_site_folders(const Context& context, const Python& python, const std::string& config) {
+  const bool venv = python.kind == "venv" || python.kind == "uv";
+  Strings folders = venv ? Strings{site_folder(context, python.prefix)} : Strings();
+  if (!venv || lower(field(config, "include-system-site-packages", '=').value_or("")) == "true") {
+    const std::string roaming = context.windows_folder("APPDATA");
+    if (python.version && !roaming.empty() && !context.environment.filled("PYTHONNOUSERSITE"))
+      folders.push_back(strf("{}/Python/Python{}/site-packages", roaming, replace_all(python.version->str(), ".", "")));
+    folders.push_back(site_folder(context, python.home));
+  }
+  std::erase(folders, "");
+  return folders;
+}
+
+std::optional<std::string> default_windows_prefix(const Context& context) {
+  for (const auto& folder : context.environment.program_folders()) {
+    if (auto prefix = python_in(context, normal_path(folder))) return prefix;
+  }
+  return newest_registered();
+}
+
+}  // namespace gpuready

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "machine/workload.hpp"
+#include "probe/probe.hpp"
+
+namespace gpuready {
+
+/// A container file, the one that a folder holds, or else the name of an image. Throws Error if it is none of them.
+Workload read_workload(const std::shared_ptr<const Knowledge>& knowledge, const std::string& typed);
+
+/// Adds what the engines of `host` know of the images, and looks inside those that they have. `with_gpu` also tries
+/// each with the GPU.
+void examine_images(const Knowledge& knowledge, const Machine& host, const ProbeOptions& options, bool with_gpu,
+                    Workload& workload);
+
+}  // namespace gpuready

@@ -1,0 +1,191 @@
+"""Real Podman with its own storage, and the verdicts of Docker's own programs on configuration files."""
+
+import os
+import random
+import shutil
+import subprocess
+
+import pytest
+
+from rig import elf, real
+from rig.run import PROGRAM, check, doctor
+from rig.samples import COMPOSE, DAEMON, SAVED_AS, WHOLE
+from rig.tree import LIB, Tree
+from rig.venv import Venv
+
+JUDGED_FOR = ["--gpu", "RTX 4090", "--driver", "580.95.05", "--no-live"]
+
+
+def compose_accepts(path):
+    command = [real.conda("compose") / "bin/docker-compose", "-f", path, "config", "-q"]
+    return subprocess.run(command, env={"HOME": path.parent}, capture_output=True, check=False).returncode == 0
+
+
+def dockerd_accepts(path):
+    command = [real.dockerd(), "--validate", "--config-file", path]
+    return (
+        subprocess.run(
+            command, env={"PATH": f"{real.dockerd().parent}:/usr/bin"}, capture_output=True, check=False
+        ).returncode
+        == 0
+    )
+
+
+def disagreements(path, contents, accepts):
+    found = []
+    for content in contents:
+        path.write_bytes(content)
+        faults = check(path, *JUDGED_FOR)["faults"]
+        if accepts(path) == bool(faults):
+            found.append((content, faults))
+    return found
+
+
+def slips(text, seed, count):
+    """What a hand does to a file: a line lost, doubled or shifted, a character lost, a value of another type."""
+    chance = random.Random(seed)
+    for _ in range(count):
+        rows = text.splitlines()
+        i = chance.randrange(len(rows))
+        row, at = rows[i], chance.randrange(len(rows[i]))
+        key = row.partition(":")[0]
+        value = chance.choice(["1", "true", '"x"', "[]", "{}", "null"])
+        rows[i] = chance.choice(
+            [
+                "",
+                f"{row}\n{row}",
+                f" {row}",
+                f"  {row}",
+                row[2:],
+                f"\t{row}",
+                row[:at] + row[at + 1 :],
+                f"{key}: {value}" + "," * row.endswith(","),
+            ]
+        )
+        yield "\n".join([*rows, ""]).encode()
+
+
+@pytest.mark.parametrize("saved_as", SAVED_AS)
+def test_the_samples_agree_with_compose_and_dockerd(tmp_path, saved_as):
+    assert (
+        disagreements(tmp_path / "compose.yaml", [SAVED_AS[saved_as](text) for text, _ in COMPOSE], compose_accepts)
+        == []
+    )
+    assert (
+        disagreements(tmp_path / "daemon.json", [SAVED_AS[saved_as](text) for text, _ in DAEMON], dockerd_accepts) == []
+    )
+
+
+def test_slips_in_a_compose_file(tmp_path):
+    assert disagreements(tmp_path / "compose.yaml", set(slips(WHOLE, 1, 600)), compose_accepts) == []
+
+
+def test_slips_in_daemon_json(tmp_path):
+    text = """{
+  "data-root": "/data/docker",
+  "registry-mirrors": ["https://mirror.example"],
+  "insecure-registries": ["registry.example:5000"],
+  "dns": ["10.0.0.2"],
+  "exec-opts": ["native.cgroupdriver=systemd"],
+  "log-driver": "json-file",
+  "log-opts": {"max-size": "100m"},
+  "default-shm-size": "1G",
+  "max-concurrent-downloads": 10,
+  "live-restore": true,
+  "features": {"cdi": true},
+  "runtimes": {
+    "nvidia": {
+      "path": "nvidia-container-runtime",
+      "runtimeArgs": []
+    }
+  }
+}"""
+    assert disagreements(tmp_path / "daemon.json", set(slips(text, 2, 400)), dockerd_accepts) == []
+
+
+@pytest.fixture
+def podman(tmp_path):
+    """The variables that give Podman a storage of its own."""
+    if os.geteuid() != 0:
+        pytest.skip("this needs root")
+    (tmp_path / "storage.conf").write_text(
+        f'[storage]\ndriver = "vfs"\ngraphroot = "{tmp_path}/store"\nrunroot = "{tmp_path}/run"\n'
+    )
+    (tmp_path / "containers.conf").write_text(
+        '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]\n'
+        f'[engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\ntmp_dir = "{tmp_path}/tmp"\n'
+    )
+    return {
+        "CONTAINERS_STORAGE_CONF": f"{tmp_path}/storage.conf",
+        "CONTAINERS_CONF": f"{tmp_path}/containers.conf",
+        "PATH": "/usr/bin:/usr/sbin",
+    }
+
+
+def image_of(tree, podman, *variables):
+    """Adds this machine's C library, which gpuready needs in order to run inside."""
+    for line in subprocess.check_output(["ldd", PROGRAM], text=True).splitlines():
+        for path in (word for word in line.split() if word.startswith("/")):
+            elf.place(path, tree / path)
+    elf.library(tree / LIB / "libz.so.1")
+    archive = shutil.make_archive(tree.root, "tar", tree.root)
+    changes = [f"--change=ENV={variable}" for variable in ("PATH=/opt/env/bin", *variables)]
+    subprocess.run(
+        ["podman", "import", "-q", *changes, archive, "localhost/work:1"], env=podman, check=True, capture_output=True
+    )
+    return "localhost/work:1"
+
+
+def test_podman_answers(podman):
+    report = doctor("docker", "--gpu", "T4", "--driver", "580", env=podman)
+    (engine,) = report["containers"]["engines"]
+    assert (engine["kind"], engine["state"], report["cause"]) == ("podman", "answers", "container.toolkit-missing")
+    assert engine["version"] in subprocess.check_output(["podman", "--version"], text=True)
+    broken = doctor("docker", "--gpu", "T4", "--driver", "580", env=podman | {"CONTAINERS_STORAGE_CONF": PROGRAM})
+    assert broken["cause"] == "container.daemon-down"
+
+
+def test_what_an_image_holds_is_judged_for_the_gpu(tree, podman):
+    Venv(tree).torch()
+    name = image_of(tree, podman, "NVIDIA_REQUIRE_CUDA=cuda>=12.4")
+
+    def cause(gpu, driver):
+        report = check(name, "--gpu", gpu, "--driver", driver, env=podman)
+        assert (report["unknown"], "PyTorch 2.6.0" in report["services"][0]["holds"]) == ([], True)
+        return report["cause"]
+
+    assert cause("RTX 4090", "580.95.05") is None
+    assert cause("RTX 5090", "580.95.05") == "framework.no-kernel-for-gpu"
+    assert cause("RTX 4090", "535.183.01") == "container.image-too-new"
+    assert subprocess.check_output(["podman", "ps", "--all", "--quiet"], env=podman) == b""
+
+
+def test_a_driver_left_in_an_image(tree, podman):
+    name = image_of(tree.driver_libraries("535.183.01"), podman)
+    assert check(name, "--gpu", "T4", "--driver", "580", env=podman)["cause"] == "container.driver-in-image"
+
+
+def test_an_image_that_cannot_run_gpuready_is_unknown(tree, podman):
+    archive = shutil.make_archive(tree.root, "tar", tree.write("data").root)
+    subprocess.run(["podman", "import", "-q", archive, "localhost/empty"], env=podman, check=True, capture_output=True)
+    report = check("localhost/empty", "--gpu", "T4", "--driver", "580", env=podman)
+    assert (report["cause"], report["services"][0]["can_use_gpu"], len(report["unknown"])) == (None, None, 1)
+
+
+@pytest.mark.parametrize("inside, cause", [("89 89", None), ("", "container.no-gpu-requested")])
+def test_the_gpus_are_followed_into_the_container(tmp_path, podman, inside, cause):
+    """Podman's real CDI mounts the stand-in driver, in a namespace where /run/cdi is the test's."""
+    name = image_of(Tree(tmp_path / "image"), podman)
+    libraries = [f"/{LIB}/libstdc++.so.6", f"/{LIB}/libgcc_s.so.1", *elf.standin_driver().iterdir()]
+    mounts = "".join(
+        f"  - {{hostPath: {path}, containerPath: /{LIB}/{os.path.basename(path)}, options: [ro, bind]}}\n"
+        for path in libraries
+    )
+    spec = "cdiVersion: 0.5.0\nkind: nvidia.com/gpu\ndevices:\n- name: all\n"
+    spec += f"  containerEdits: {{env: ['STANDIN_GPUS={inside}']}}\ncontainerEdits:\n  mounts:\n{mounts}"
+    (tmp_path / "nvidia.yaml").write_text(spec)
+    script = f'mount -t tmpfs none /run && mkdir /run/cdi && cp {tmp_path}/nvidia.yaml /run/cdi && exec "$@"'
+    variables = podman | {"LD_LIBRARY_PATH": elf.standin_driver(), "STANDIN_GPUS": "89 89"}
+    report = check(name, wrapper=["unshare", "--mount", "sh", "-c", script, "sh"], env=variables)
+    counts = [stop["count"] for stop in report["services"][0]["gpu_counts"]]
+    assert (report["cause"], counts[0], counts[-1]) == (cause, 2, len(inside.split()))

@@ -1,0 +1,25 @@
+"""Each cause that a machine can show has a case somewhere, where it fires beside a near miss."""
+
+import re
+
+import pytest
+
+from rig.run import TOP
+
+ID = r"(?:windows|wsl|container|gpu|driver|toolkit|compiler|library|cudnn|framework)\.[a-z0-9-]+"
+# This one needs another user: see tests/unit/diagnose_test.cpp and tests/full/test_live_machine.py.
+CASES = {"gpu.device-permissions"}.union(
+    *(re.findall(rf'@case\(\s*"({ID})"', path.read_text()) for path in (TOP / "tests").glob("*/test_*.py"))
+)
+
+
+def test_every_cause_that_a_rule_names():
+    sources = [*(TOP / "src/diagnose").glob("*.cpp"), TOP / "data/windows.toml"]
+    assert set(re.findall(f'"({ID})"', "".join(path.read_text() for path in sources))) == CASES
+
+
+def test_every_shared_cause():
+    table = TOP.parent / "shared/causes.tsv"
+    if not table.exists():
+        pytest.skip("../shared is absent")
+    assert set(re.findall(f"^({ID})", table.read_text(), re.M)) <= CASES

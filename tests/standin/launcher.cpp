@@ -1,0 +1,18 @@
+// launcher NAME=value... -- COMMAND runs a command with those variables, as env does. Wine has no env, and overrides
+// PATH, TEMP and USERPROFILE with its own.
+#include <algorithm>
+
+#include "host/process.hpp"
+#include "host/system.hpp"
+
+int main(int count, char** values) {
+  using namespace gpuready;
+  const Strings arguments = program_arguments(count, values);
+  const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+  for (auto at = arguments.begin(); at != dashes; ++at)
+    set_variable(std::string(before(*at, "=")), std::string(after(*at, "=")));
+  const ProcessResult result = run_process({dashes + 1, arguments.end()}, std::chrono::minutes(2));
+  pass_through(Stream::output, result.output);
+  pass_through(Stream::error, result.errors + result.reason);
+  return result.end == ProcessResult::End::exited ? result.status : 99;
+}

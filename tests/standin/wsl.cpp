@@ -1,0 +1,24 @@
+// Stands in for wsl.exe under Wine, which cannot pass a Linux program's output on. It writes its arguments to the file
+// `request` in the folder STANDIN_RELAY. The test answers in the file that its first line names: a status, a line end,
+// and the output.
+#include <chrono>
+#include <thread>
+
+#include "base/text.hpp"
+#include "host/environment.hpp"
+#include "host/file_system.hpp"
+#include "host/streams.hpp"
+#include "host/system.hpp"
+
+int main(int count, char** values) {
+  using namespace gpuready;
+  const std::string folder = Environment::current().get("STANDIN_RELAY").value_or("");
+  const std::string reply =
+      folder + "/reply-" + std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
+  write_file(folder + "/request", reply + "\n" + join(program_arguments(count, values), "\n"));
+  const FileSystem files;
+  while (!files.exists(reply)) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  const std::string answer = files.read_bytes(reply, 1U << 24U).value_or("");
+  pass_through(Stream::output, after(answer, "\n"));
+  return std::stoi(answer);
+}
