@@ -152,6 +152,7 @@ void container_options(CLI::App& command, Options& options) {
       .add_option("what", options.file,
                   "A Dockerfile, Compose file, devcontainer.json, daemon.json, folder (default: this one) or image")
       ->type_name("");
+  command.add_option("more", options.files, "Further Compose files, merged in this order")->type_name("");
   add_sources(command, options);
   command.footer("Example: gpuready container check compose.yaml");
 }

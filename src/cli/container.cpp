@@ -98,7 +98,7 @@ void require_known_image(const Knowledge& knowledge, Workload& workload) {
 
 Outcome container_command(const std::shared_ptr<const Knowledge>& knowledge, const Options& options) {
   const Assumptions assumptions(*knowledge, options.gpus, options.driver);
-  Workload workload = read_workload(knowledge, options.file.empty() ? "." : options.file);
+  Workload workload = read_workload(knowledge, options.file.empty() ? "." : options.file, options.files);
   ProbeOptions wanted = probe_options(options, true);
   wanted.software = false;
   const bool needs_host = workload.faults.empty() && !workload.services.empty();

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <memory>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -15,8 +16,13 @@ namespace {
 
 using Kind = Node::Kind;
 
-std::string beside(const std::string& file, const std::string& path) {
-  return normal_path(join_path(parent_path(file), path));
+std::string within(const std::string& folder, const std::string& path) { return normal_path(join_path(folder, path)); }
+
+void drop_replaced(Node& earlier, const Node& later) {
+  std::erase_if(earlier.items, [&](const Node& item) { return has(later.replaced, item.key); });
+  for (auto& item : earlier.items) {
+    if (later[item.key].kind == Kind::map) drop_replaced(item, later[item.key]);
+  }
 }
 
 /// The entries of a list, or the keys of a mapping, each with its line.
@@ -46,26 +52,34 @@ bool names_a_volume(const Node& mount) {
 
 class ComposeReader {
  public:
-  ComposeReader(const Project& project, const std::string& first_file, Workload& workload)
-      : project_(project),
-        dot_env_(read_env_file(project.read(beside(first_file, ".env")).value_or(""))),
-        workload_(workload) {}
+  /// Where a file's relative paths start, and the .env that it sees. Merged files share both.
+  struct Home {
+    std::string folder;
+    std::shared_ptr<const Variables> dot_env = std::make_shared<Variables>();
+  };
 
-  /// Adds a file to the project.
-  void add(const std::string& path) {
-    for (const Document* document : load(path)) {
-      if (has(parts_, document)) return;
-      parts_.push_back(document);
-      for (const auto& entry : document->top["include"].items) {
-        for (const auto& other : (entry.kind == Kind::map ? entry["path"] : entry).texts()) {
-          if (!contains(other, "://")) add(beside(path, other));
-        }
-      }
+  ComposeReader(const Project& project, Workload& workload) : project_(project), workload_(workload) {}
+
+  /// Adds files that are merged. An included project has a home of its own, under the variables of the one around it.
+  void add(const Strings& paths, const Home& around, const Node& include) {
+    const Node& stated = include["project_directory"];
+    const std::string folder = stated ? within(around.folder, stated.value) : parent_path(paths.at(0));
+    Strings env_files;
+    for (const auto& name : include["env_file"].texts()) env_files.push_back(within(around.folder, name));
+    std::string text;
+    for (const auto& file : env_files.empty() ? Strings{within(folder, ".env")} : env_files)
+      text += project_.read(file).value_or("") + "\n";
+    Variables dot_env = *around.dot_env;
+    dot_env.merge(read_env_file(text, variables_of(around)));
+    const Home home{folder, std::make_shared<Variables>(std::move(dot_env))};
+    for (const auto& path : paths) {
+      for (const Document* document : load(path, home)) add_part(*document);
     }
   }
 
   void finish() {
     for (const Document* document : workload_.faults.empty() ? parts_ : std::vector<const Document*>()) {
+      for (const auto& name : document->top["services"].replaced) layers_.erase(name);
       for (const auto& entry : document->top["services"].items) collect(*document, entry, layers_[entry.key], 0);
     }
     for (const auto& [name, layers] : layers_) workload_.services.push_back(describe(name, layers));
@@ -76,12 +90,13 @@ class ComposeReader {
  private:
   struct Document {
     std::string file;
+    Home home;
     Node top;
   };
   /// One of the entries that make up a service: those it extends come first, and those of later files last.
   struct Layer {
     const Document* document;
-    const Node* node;
+    Node* node;
   };
   using Layers = std::vector<Layer>;
 
@@ -89,21 +104,35 @@ class ComposeReader {
     workload_.faults.push_back({{file, line}, std::move(message)});
   }
 
-  [[nodiscard]] std::optional<std::string> variable(const std::string& name) const {
-    if (auto value = project_.variable(name)) return value;
-    return dot_env_.contains(name) ? std::optional(dot_env_.at(name)) : std::nullopt;
+  void add_part(const Document& document) {
+    if (has(parts_, &document)) return;
+    parts_.push_back(&document);
+    for (const auto& entry : document.top["include"].items) {
+      Strings paths;
+      for (const auto& other : (entry.kind == Kind::map ? entry["path"] : entry).texts()) {
+        if (!contains(other, "://")) paths.push_back(within(document.home.folder, other));
+      }
+      if (!paths.empty()) add(paths, document.home, entry);
+    }
   }
 
-  void interpolate(const std::string& file, Node& node) {
+  [[nodiscard]] Lookup variables_of(const Home& home) const {
+    return [this, dot_env = home.dot_env](const std::string& name) {
+      const auto value = project_.variable(name);
+      return value || !dot_env->contains(name) ? value : dot_env->at(name);
+    };
+  }
+
+  void interpolate(const std::string& file, Node& node, const Lookup& variable) {
     try {
-      node.value = expand_variables(node.value, [this](const std::string& name) { return variable(name); });
+      node.value = expand_variables(node.value, variable);
     } catch (const Error& error) {
       fail(file, node.line, error.what());
     }
-    for (auto& item : node.items) interpolate(file, item);
+    for (auto& item : node.items) interpolate(file, item, variable);
   }
 
-  std::vector<const Document*> load(const std::string& path) {
+  std::vector<const Document*> load(const std::string& path, const Home& home) {
     constexpr std::size_t most_files = 64;
     if (loaded_.contains(path)) return loaded_.at(path);
     auto& documents = loaded_[path];
@@ -112,11 +141,11 @@ class ComposeReader {
       const auto text = project_.read(path);
       if (!text) throw SyntaxError(0, "it cannot be read");
       for (auto& top : parse_yaml(*text)) {
-        interpolate(path, top);
+        interpolate(path, top, variables_of(home));
         append(workload_.faults,
                check_shape(project_.formats, top, "compose",
                            {path, false, [](const std::string& key) { return key.starts_with("x-"); }}));
-        documents.push_back(&documents_.emplace_back(Document{path, std::move(top)}));
+        documents.push_back(&documents_.emplace_back(Document{path, home, std::move(top)}));
       }
       if (documents.empty()) throw SyntaxError(0, "it is empty");
     } catch (const SyntaxError& error) {
@@ -129,7 +158,9 @@ class ComposeReader {
     constexpr int deepest = 16;
     if (const Node& extends = node["extends"]) {
       const std::string name = extends.kind == Kind::map ? extends["service"].value : extends.value;
-      const auto others = extends["file"] ? load(beside(document.file, extends["file"].value)) : std::vector{&document};
+      const std::string path = within(document.home.folder, extends["file"].value);
+      const auto others =
+          extends["file"] ? load(path, {parent_path(path), document.home.dot_env}) : std::vector{&document};
       const auto* other = first_where(others, [&](const Document* one) { return bool(one->top["services"][name]); });
       if (other == nullptr || depth == deepest) {
         fail(document.file, extends.line,
@@ -138,7 +169,8 @@ class ComposeReader {
         collect(**other, (*other)->top["services"][name], layers, depth + 1);
       }
     }
-    layers.push_back({&document, &node});
+    for (const auto& earlier : layers) drop_replaced(*earlier.node, node);
+    layers.push_back({&document, &entries_.emplace_back(node)});
   }
 
   /// The last entry that sets `key`, or else the last of all.
@@ -184,7 +216,8 @@ class ComposeReader {
   }
 
   /// NAME=value entries, or a mapping. A name alone takes the user's own value.
-  void read_pairs(const Node& pairs, Variables& into) const {
+  void read_pairs(const Layer& layer, const Node& pairs, Variables& into) const {
+    const Lookup variable = variables_of(layer.document->home);
     for (const auto& entry : pairs.items) {
       const bool listed = pairs.kind == Kind::list;
       const std::string name(listed ? before(entry.value, "=") : entry.key);
@@ -194,13 +227,15 @@ class ComposeReader {
     }
   }
 
-  void read_env_files(const Layer& layer, Service& service) {
+  void read_env_files(const Layer& layer, bool active, Service& service) {
     const Node& files = (*layer.node)["env_file"];
     for (const auto& entry : files.kind == Kind::text ? std::vector{files} : files.items) {
       const std::string name = entry.kind == Kind::map ? entry["path"].value : entry.value;
-      const auto text = project_.read(beside(layer.document->file, name));
-      if (!text && entry["required"].value != "false") fail(layer.document->file, entry.line, name + " cannot be read");
-      for (const auto& [key, value] : read_env_file(text.value_or(""))) service.variables[key] = value;
+      const auto text = project_.read(within(layer.document->home.folder, name));
+      if (!text && active && entry["required"].value != "false")
+        fail(layer.document->file, entry.line, name + " cannot be read");
+      for (const auto& [key, value] : read_env_file(text.value_or(""), variables_of(layer.document->home)))
+        service.variables[key] = value;
     }
   }
 
@@ -211,11 +246,16 @@ class ComposeReader {
     const auto for_gpu = [](const std::string& word) {
       return has(Strings{"gpu", "nvidia", "compute", "utility"}, word);
     };
+    if (driver == "amd") return;
     if (!implies_gpu && driver != "nvidia" && driver != "cdi" && !any_of(device["capabilities"].texts(), for_gpu))
       return;
     const auto count = leading_number(device["count"].value);
-    service.request = {driver == "cdi" ? GpuRequest::Way::cdi : GpuRequest::Way::option, place, count,
-                       device["device_ids"].texts()};
+    service.request = {driver == "cdi" ? GpuRequest::Way::cdi : GpuRequest::Way::option,
+                       place,
+                       count,
+                       device["device_ids"].texts(),
+                       driver,
+                       device["capabilities"].texts()};
   }
 
   void read_start(const Layer& layer, Service& service) {
@@ -234,24 +274,25 @@ class ComposeReader {
     for (const auto& mount : node["volumes"].items) {
       service.host_memory_shared |= mount["target"].value == "/dev/shm" || contains(mount.value, ":/dev/shm");
       const std::string source = from_windows_path(source_of(mount));
-      if (!source.empty() && !names_a_volume(mount)) service.mounts.push_back(beside(layer.document->file, source));
+      if (!source.empty() && !names_a_volume(mount))
+        service.mounts.push_back(within(layer.document->home.folder, source));
     }
     service.host_memory_shared |= contains(join(node["tmpfs"].texts(), " "), "/dev/shm");
   }
 
   void read_build(const Layers& layers, Service& service) {
     BuildOptions options;
-    std::string context = parent_path(layers.back().document->file);
+    std::string context = layers.back().document->home.folder;
     std::string name = "Dockerfile";
     std::string text;
     for (const auto& layer : layers) {
       const Node& build = (*layer.node)["build"];
       if (const Node& folder = build.kind == Kind::text ? build : build["context"])
-        context = beside(layer.document->file, folder.value);
+        context = within(layer.document->home.folder, folder.value);
       if (build["dockerfile"]) name = build["dockerfile"].value;
       if (build["target"]) options.target = build["target"].value;
       if (build["dockerfile_inline"]) text = build["dockerfile_inline"].value;
-      read_pairs(build["args"], options.arguments);
+      read_pairs(layer, build["args"], options.arguments);
     }
     const Layer layer = last_with(layers, "build");
     const Node& build = (*layer.node)["build"];
@@ -278,10 +319,10 @@ class ComposeReader {
     const bool active = !sets("profiles");
     if (active && service.image.empty() && !sets("build") && !sets("provider"))
       fail(service.place.file, service.place.line, strf("the service {} has neither image nor build", name));
-    for (const auto& layer : layers) read_env_files(layer, service);
+    for (const auto& layer : layers) read_env_files(layer, active, service);
     for (const auto& layer : layers) {
       if (active) check_references(layer);
-      read_pairs((*layer.node)["environment"], service.variables);
+      read_pairs(layer, (*layer.node)["environment"], service.variables);
       read_start(layer, service);
     }
     if (sets("build")) read_build(layers, service);
@@ -289,9 +330,9 @@ class ComposeReader {
   }
 
   const Project& project_;
-  Variables dot_env_;
   Workload& workload_;
   std::deque<Document> documents_;
+  std::deque<Node> entries_;
   std::map<std::string, std::vector<const Document*>> loaded_;
   /// The documents of the project itself, without those that are only extended from.
   std::vector<const Document*> parts_;
@@ -301,8 +342,8 @@ class ComposeReader {
 }  // namespace
 
 void read_compose(const Project& project, const Strings& files, Workload& workload) {
-  ComposeReader reader(project, files.at(0), workload);
-  for (const auto& file : files) reader.add(file);
+  ComposeReader reader(project, workload);
+  reader.add(files, ComposeReader::Home(), Node());
   reader.finish();
 }
 

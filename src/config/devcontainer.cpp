@@ -2,12 +2,21 @@
 
 #include "base/list.hpp"
 #include "base/path.hpp"
+#include "base/pattern.hpp"
 #include "config/node.hpp"
 #include "config/shape.hpp"
 #include "config/workload.hpp"
 
 namespace gpuready {
 namespace {
+
+/// The editor fills in ${localEnv:NAME:default}, and other forms whose values only it knows.
+void substitute(const Project& project, Node& node) {
+  static const Pattern local(R"(\$\{(?:localEnv|env):([^:}]+):?([^}]*)\})");
+  node.value = local.replace(node.value,
+                             [&](const Match& use) { return project.variable(use.groups[0]).value_or(use.groups[1]); });
+  for (auto& item : node.items) substitute(project, item);
+}
 
 /// The value of --gpus: all, a count, or device=0,1.
 GpuRequest gpus_option(std::string_view value, const Place& place) {
@@ -73,13 +82,17 @@ Service on_its_own(const Project& project, const std::string& file, const Node& 
   } else if (service.image.empty()) {
     workload.faults.push_back({{file}, "it has none of image, build.dockerfile and dockerComposeFile"});
   }
+  std::erase_if(service.variables, [](const auto& variable) { return contains(variable.second, "${"); });
+  if (contains(service.image, "${"))
+    workload.unknowns.push_back({"the image " + std::exchange(service.image, ""), "only the editor can fill it in"});
   return service;
 }
 
 }  // namespace
 
 void read_devcontainer(const Project& project, const std::string& file, Workload& workload) try {
-  const Node top = parse_jsonc(project.read(file).value_or(""));
+  Node top = parse_jsonc(project.read(file).value_or(""));
+  substitute(project, top);
   workload.faults = check_shape(project.formats, top, "devcontainer", {file, true});
   if (!workload.faults.empty()) return;
   Service service = top["dockerComposeFile"].texts().empty() ? on_its_own(project, file, top, workload)

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/list.hpp"
+#include "base/path.hpp"
 #include "base/pattern.hpp"
 #include "config/node.hpp"
 #include "config/shape.hpp"
@@ -76,6 +77,8 @@ class Build {
     if (name == "arg") declare(instruction);
     if (name == "env") set(instruction);
     if (name == "run") run(instruction);
+    if (name == "copy")
+      stages_.back().service.commands.push_back({{file_, instruction.line}, words("COPY " + instruction.text)});
   }
 
   [[nodiscard]] const Service& result() const {
@@ -97,8 +100,8 @@ class Build {
   }
 
   /// Dockerfiles have more forms than expand_variables() knows. Those stay as they are written.
-  [[nodiscard]] std::string expand(const std::string& text, bool global) const try {
-    return expand_variables(text, [&](const std::string& name) -> std::optional<std::string> {
+  [[nodiscard]] std::string expand(const std::string& text, bool global) const {
+    return expand_or_keep(text, [&](const std::string& name) -> std::optional<std::string> {
       for (const Variables* scope : global
                                         ? std::vector{&globals_}
                                         : std::vector{&stages_.back().service.variables, &stages_.back().arguments}) {
@@ -106,8 +109,6 @@ class Build {
       }
       return std::nullopt;
     });
-  } catch (const Error&) {
-    return text;
   }
 
   void start_stage(const Instruction& instruction) {
@@ -119,7 +120,10 @@ class Build {
       throw SyntaxError(instruction.line, "FROM takes an image, and may then have AS and a name");
     const std::string image = join(shell_words(expand(parts[0], true)), "");
     // An argument with no default is left to --build-arg, so the image is unknown.
-    const bool whole = !image.empty() && !contains(image, "$") && !contains(image, ":-") && !image.ends_with(':');
+    static const Pattern without_default(R"(\$(?:\{(\w+)\}|(\w+)))");
+    const bool whole = !image.empty() && !contains(image, "$") && !contains(image, ":-") && !image.ends_with(':') &&
+                       all_of(without_default.all(file_name(parts[0]), 64),
+                              [&](const Match& use) { return globals_.contains(join(use.groups, "")); });
     const Stage* earlier = find(image);
     Service service = earlier != nullptr
                           ? earlier->service
@@ -152,13 +156,15 @@ class Build {
 
   void run(const Instruction& instruction) {
     const Node list = json_or_absent(instruction.text);
+    static const Pattern branches(R"(\|\||(?:^|[\s;&(])(?:if|case)\s)");
+    const BuildCommand fresh{{file_, instruction.line}, {}, branches.in(instruction.text)};
     auto& commands = stages_.back().service.commands;
-    commands.push_back({{file_, instruction.line}});
+    commands.push_back(fresh);
     for (auto& word : list.kind == Node::Kind::list ? list.texts() : shell_words(expand(instruction.text, false))) {
       if (word != ";") {
         commands.back().words.push_back(std::move(word));
       } else if (!commands.back().words.empty()) {
-        commands.push_back({{file_, instruction.line}});
+        commands.push_back(fresh);
       }
     }
   }

@@ -24,6 +24,8 @@ struct Node {
   std::string key;
   int line = 0;
   std::vector<Node> items;
+  /// The keys of a map that are tagged !reset or !override: what earlier Compose files give them is dropped.
+  Strings replaced;
 
   /// An absent node if there is no such member. Of two, the last.
   const Node& operator[](std::string_view name) const;

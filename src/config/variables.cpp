@@ -65,6 +65,12 @@ std::string expand_variables(std::string_view text, const Lookup& lookup) {
   return result.append(text);
 }
 
+std::string expand_or_keep(const std::string& text, const Lookup& lookup) try {
+  return expand_variables(text, lookup);
+} catch (const Error&) {
+  return text;
+}
+
 Strings shell_words(std::string_view text) {
   Strings result;
   bool in_word = false;
@@ -86,15 +92,22 @@ Strings shell_words(std::string_view text) {
   return result;
 }
 
-Variables read_env_file(std::string_view text) {
+Variables read_env_file(std::string_view text, const Lookup& lookup) {
   Variables variables;
+  const Lookup known = [&](const std::string& name) {
+    const auto value = lookup(name);
+    return value || !variables.contains(name) ? value : variables.at(name);
+  };
+  std::size_t total = 0;
   for (const auto& line : lines(text)) {
     const auto setting = trim(line).starts_with("export ") ? trim(after(line, "export ")) : trim(line);
-    const auto value = trim(after(setting, "="));
-    const bool quoted = value.starts_with('"') || value.starts_with('\'');
-    if (contains(setting, "=") && !setting.starts_with('#'))
-      variables[std::string(trim(before(setting, "=")))] =
-          quoted ? before(value.substr(1), value.substr(0, 1)) : trim(before(value, " #"));
+    if (!contains(setting, "=") || setting.starts_with('#')) continue;
+    const auto written = trim(after(setting, "="));
+    const bool quoted = written.starts_with('"') || written.starts_with('\'');
+    std::string value(quoted ? before(written.substr(1), written.substr(0, 1)) : trim(before(written, " #")));
+    if (!written.starts_with('\'') && total < 8 * longest_value) value = expand_or_keep(value, known);
+    total += value.size();
+    variables[std::string(trim(before(setting, "=")))] = std::move(value);
   }
   return variables;
 }

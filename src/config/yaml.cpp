@@ -1,5 +1,6 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/node/node.h>  // parser.h declares a Node, which must not be taken for ours
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
@@ -27,6 +28,13 @@ Kind kind_of_plain(const std::string& value) {
                              : Kind::text;
 }
 
+bool replaces(const std::string& tag) { return tag == "!reset" || tag == "!override"; }
+
+/// Until a value is paired with its key, that member holds Compose's tag.
+Node tagged(Kind kind, const std::string& value, const std::string& tag, const YAML::Mark& mark) {
+  return {kind, value, replaces(tag) ? tag : "", mark.line + 1};
+}
+
 struct Extent {
   std::size_t nodes = 1;
   std::size_t depth = 1;
@@ -51,10 +59,12 @@ void pair_up(Node& map) {
     Node& value = map.items[i + 1];
     if (key.kind == Kind::map || key.kind == Kind::list) throw SyntaxError(key.line, "a key must be plain text");
     if (!keys.insert(key.value).second) throw SyntaxError(key.line, strf("the key {} is given twice", key.value));
+    if (replaces(value.key)) map.replaced.push_back(key.value);
+    if (value.key == "!reset") continue;
     value.key = key.value;
     value.line = key.line;
     if (key.value != "<<") {
-      if (value.kind != Kind::absent) members.push_back(std::move(value));
+      members.push_back(std::move(value));
       continue;
     }
     for (const Node& source : value.kind == Kind::list ? value.items : std::vector{value}) {
@@ -94,18 +104,15 @@ class Builder final : public YAML::EventHandler {
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
-    const Kind kind = tag == "!reset"                    ? Kind::absent
-                      : tag == "?" || tag == "!override" ? kind_of_plain(value)
-                                                         : Kind::text;
-    add({kind, value, "", mark.line + 1}, anchor);
+    add(tagged(tag == "?" || replaces(tag) ? kind_of_plain(value) : Kind::text, value, tag, mark), anchor);
   }
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
-    enter(Kind::list, mark, anchor);
+    enter(tagged(Kind::list, "", tag, mark), anchor);
   }
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value /*style*/) override {
-    enter(Kind::map, mark, anchor);
+    enter(tagged(Kind::map, "", tag, mark), anchor);
   }
   void OnSequenceEnd() override { leave(); }
   void OnMapEnd() override {
@@ -131,9 +138,9 @@ class Builder final : public YAML::EventHandler {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
     open_.back().node.items.push_back(std::move(node));
   }
-  void enter(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
-    spend({0, 1}, mark.line + 1);
-    open_.push_back({{kind, "", "", mark.line + 1}, anchor});
+  void enter(Node node, YAML::anchor_t anchor) {
+    spend({0, 1}, node.line);
+    open_.push_back({std::move(node), anchor});
   }
   void leave() {
     Open done = std::move(open_.back());
@@ -156,6 +163,7 @@ void refuse_what_compose_would(const Strings& rows, const std::vector<Node>& doc
       throw SyntaxError(static_cast<int>(i) + 1, tab);
   }
   std::vector<const Node*> pending;
+  pending.reserve(documents.size());
   for (const auto& document : documents) pending.push_back(&document);
   while (!pending.empty()) {
     const Node& node = *pending.back();

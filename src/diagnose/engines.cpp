@@ -40,6 +40,14 @@ Verdict desktop_unsupported(const Situation& situation, const Setup& setup) {
                   EngineAction{What::install}}};
 }
 
+Verdict desktop_without_wsl(const Situation& /*situation*/, const Setup& setup) {
+  if (!setup.engine.on_hyper_v) return std::nullopt;
+  return Finding{"container.desktop-unsupported",
+                 "Docker Desktop has a GPU only with its WSL 2 engine",
+                 {"its settings choose Hyper-V"},
+                 {Advice{"In Docker Desktop, under Settings and General, turn on the WSL 2 based engine."}}};
+}
+
 Verdict config_invalid(const Situation& /*situation*/, const Setup& setup) {
   const auto& config = setup.engine.config;
   if (!config || config->faults.empty()) return std::nullopt;
@@ -90,7 +98,7 @@ Verdict toolkit_missing(const Situation& situation, const Setup& setup) {
                    {"neither /etc/cdi nor /var/run/cdi describes nvidia.com/gpu"},
                    {setup.to(What::generate_cdi)}};
   } else if (!podman && !containers.has_hook &&
-             (!has_cdi || setup.older_than(situation.knowledge.containers.docker_gpus_by_cdi))) {
+             (!has_cdi || !(engine.version >= situation.knowledge.containers.docker_gpus_by_cdi))) {
     finding.summary = "Only a part of the NVIDIA Container Toolkit is installed";
     finding.evidence = {"--gpus needs nvidia-container-runtime-hook"};
     if (has_cdi) finding.severity = Severity::warning;
@@ -232,8 +240,9 @@ Verdict runtime_unlisted(const Situation& /*situation*/, const Setup& setup) {
 Findings judge(const Situation& situation, const Setup& setup) {
   Findings findings;
   if (setup.engine.state == State::elsewhere) return findings;
-  for (const auto rule : {desktop_unsupported, config_invalid, unreachable, engine_too_old, toolkit_missing,
-                          too_old_for_driver, cdi_unusable, device_rules, clashing_parts, runtime_unlisted}) {
+  for (const auto rule :
+       {desktop_unsupported, desktop_without_wsl, config_invalid, unreachable, engine_too_old, toolkit_missing,
+        too_old_for_driver, cdi_unusable, device_rules, clashing_parts, runtime_unlisted}) {
     add(findings, rule(situation, setup));
     if (!findings.empty() && findings.back().severity == Severity::error &&
         findings.back().id != "container.permission")
@@ -264,7 +273,30 @@ void weigh_unasked(const Containers& containers, const Engine& engine, Findings&
   }
 }
 
+/// Not just a client that has no engine behind it.
+bool is_real(const Engine& engine) {
+  return engine.kind != Kind::docker || engine.installed_here || engine.config || engine.state != State::down;
+}
+
+/// Whoever types docker is not helped by a Podman that works.
+Findings faults_beside(const Situation& situation, const Containers& containers, const Engine& chosen) {
+  Findings faults;
+  for (const auto& engine : containers.engines) {
+    if (&engine == &chosen || engine.kind == Kind::podman || !is_real(engine)) continue;
+    for (auto& finding : judge(situation, {containers, engine})) {
+      finding.evidence.push_back(strf("this concerns {}; {} is ready", engine.name(), chosen.name()));
+      if (finding.severity == Severity::error) faults.push_back(as(Severity::warning, finding));
+    }
+  }
+  return faults;
+}
+
 }  // namespace
+
+Verdict cdi_fault(const Situation& situation, const Engine& engine) {
+  const auto& containers = situation.machine.containers;
+  return containers ? cdi_unusable(situation, {*containers, engine}) : std::nullopt;
+}
 
 const Engine* chosen_engine(const Situation& situation) {
   const auto& containers = situation.machine.containers;
@@ -273,9 +305,7 @@ const Engine* chosen_engine(const Situation& situation) {
         return !has_error(judge(situation, {*containers, engine}));
       }))
     return fine;
-  const auto* real = first_where(containers->engines, [](const Engine& engine) {
-    return engine.kind != Kind::docker || engine.installed_here || engine.config || engine.state != State::down;
-  });
+  const auto* real = first_where(containers->engines, is_real);
   return real != nullptr ? real : containers->engines.data();
 }
 
@@ -285,6 +315,7 @@ Findings engine_findings(const Situation& situation, bool asked) {
   if (!containers) return findings;
   if (const Engine* engine = chosen_engine(situation)) {
     findings = judge(situation, {*containers, *engine});
+    if (!has_error(findings)) append(findings, faults_beside(situation, *containers, *engine));
     if (!asked) weigh_unasked(*containers, *engine, findings);
   } else if (asked) {
     findings.push_back({"container.engine-missing",

@@ -2,6 +2,7 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
+#include "diagnose/image_build.hpp"
 #include "diagnose/rules.hpp"
 #include "diagnose/workload.hpp"
 
@@ -45,11 +46,6 @@ std::optional<bool> holds(const Situation& host, const std::string& term) {
   return satisfies(*own, (relation == "=" ? "==" : relation) + value);
 }
 
-bool installs(const BuildCommand& command, const Strings& tools) {
-  return has(command.words, "install") &&
-         any_of(command.words, [&](const std::string& word) { return matches_any(tools, file_name(word)); });
-}
-
 /// What the name tells, corrected by the image's own variables.
 ImageInfo contents_of(const Knowledge& knowledge, const Service& service) {
   ImageInfo info = knowledge.containers.image(service.image);
@@ -57,50 +53,6 @@ ImageInfo contents_of(const Knowledge& knowledge, const Service& service) {
     info.cuda = stated->first(2);
   if (service.added_cuda) info.cuda = service.added_cuda;
   return info;
-}
-
-std::optional<Framework> installed_torch(const Knowledge& knowledge, const BuildCommand& command) {
-  const auto* named = first_where(
-      command.words, [](const std::string& word) { return word == "torch" || word.starts_with("torch=="); });
-  if (named == nullptr || !installs(command, {"pip", "pip3*", "uv"})) return std::nullopt;
-  std::string build(after(*named, "+"));
-  for (std::size_t i = 1; i < command.words.size() && build.empty(); ++i) {
-    const std::string pair = command.words[i - 1] + " " + command.words[i];
-    if (matches_any({"-i *", "--index-url *", "* --index-url=*"}, pair))
-      build = trim(after(command.words[i], "pytorch.org/whl/"), "/");
-  }
-  Framework torch{.id = "torch", .version = std::string(before(after(*named, "=="), "+")), .cuda = cuda_of_tag(build)};
-  if (!torch.cuda && build != "cpu") return std::nullopt;
-  torch.build = torch.cuda ? Framework::Build::cuda : Framework::Build::cpu;
-  torch.build_evidence = command.place.str() + " installs it";
-  for (const auto& known :
-       contains(*named, "==") ? std::vector<FrameworkBuild>() : knowledge.frameworks.at("torch").builds) {
-    if (known.cuda == torch.cuda && !known.install.empty()) torch.version = known.newest.str();
-  }
-  return torch;
-}
-
-std::vector<Framework> frameworks_of(const Knowledge& knowledge, const Service& service, const ImageInfo& info) {
-  std::vector<Framework> frameworks;
-  if (!info.framework.empty()) {
-    Framework named{.id = info.framework,
-                    .version = info.version,
-                    .build = info.cpu ? Framework::Build::cpu : Framework::Build::cuda,
-                    .build_evidence = "the image is " + service.image,
-                    .cuda = info.cuda};
-    const auto* build = info.version.empty() || info.cpu
-                            ? nullptr
-                            : knowledge.frameworks.at(named.id).build_of(named.release(), named.cuda);
-    if (build != nullptr && !named.cuda) named.cuda = build->cuda;
-    frameworks.push_back(std::move(named));
-  }
-  for (const auto& command : service.commands) {
-    auto torch = installed_torch(knowledge, command);
-    if (!torch) continue;
-    std::erase_if(frameworks, [](const Framework& framework) { return framework.id == "torch"; });
-    frameworks.push_back(std::move(*torch));
-  }
-  return frameworks;
 }
 
 Verdict name_withdrawn(const Service& service, const ImageInfo& info) {
@@ -178,9 +130,12 @@ Verdict installs_driver(const Situation& host, const Service& service, const Ima
     for (const auto& word : command.words) {
       const bool package = installs(command, {"apt", "apt-get", "dnf", "yum", "zypper"});
       const bool driver = (package && matches_any(packages, before(word, "="))) ||
-                          (wildcard_match("*NVIDIA-Linux-*.run", word) &&
+                          (wildcard_match("*NVIDIA-Linux-*.run", word) && !has(command.words, "-x") &&
+                           !has(command.words, "--extract-only") &&
                            (&word == command.words.data() || command.words[0].ends_with("sh")));
-      if (driver) return driver_inside({strf("{} installs {}", command.place.str(), word)});
+      if (driver)
+        return as(command.conditional ? Severity::warning : Severity::error,
+                  driver_inside({strf("{} installs {}", command.place.str(), word)}));
       if (package && word == "nvidia-cuda-toolkit")
         return as(Severity::warning,
                   driver_inside(
@@ -194,10 +149,12 @@ Verdict lacks_nvcc(const Service& service, const ImageInfo& info) {
   if (info.parts != "base" && info.parts != "runtime") return std::nullopt;
   for (const auto& command : service.commands) {
     if (any_of(command.words, [](const std::string& word) {
-          return matches_any({"*cuda-nvcc*", "*cuda-toolkit*", "cuda-compiler*", "cuda-minimal-build*"}, word);
+          return matches_any({"*cuda-nvcc*", "*cuda-toolkit*", "cuda-compiler*", "cuda-minimal-build*",
+                              "/usr/local/cuda*/", "/usr/local/cuda", "/usr/local/cuda-*", "*/bin/nvcc"},
+                             word);
         }))
       break;
-    if (!command.words.empty() && command.words[0] == "nvcc")
+    if (!command.words.empty() && command.words[0] == "nvcc" && !command.conditional)
       return Finding{"toolkit.missing",
                      strf("A {} image has no nvcc", info.parts),
                      {command.place.str() + " calls it"},
@@ -287,8 +244,8 @@ std::optional<bool> meets_requirement(const Situation& host, const std::string& 
 Findings image_findings(const Situation& host, const Service& service, ServiceAnswer& answer) {
   ImageInfo info = contents_of(host.knowledge, service);
   const bool opened = service.local && service.local->contents;
-  Machine inside = opened ? *service.local->contents
-                          : Machine{.python = Python{.frameworks = frameworks_of(host.knowledge, service, info)}};
+  const BuiltFrameworks built = frameworks_of(host.knowledge, service, info);
+  Machine inside = opened ? *service.local->contents : Machine{.python = Python{.frameworks = built.known}};
   if (const Toolkit* toolkit = inside.selected_toolkit(); toolkit != nullptr && !info.cuda)
     info.cuda = toolkit->version;
   Strings holds{info.cuda ? "CUDA " + info.cuda->str() : ""};
@@ -304,8 +261,9 @@ Findings image_findings(const Situation& host, const Service& service, ServiceAn
   // A framework brings a CUDA of its own.
   const auto old_or_new = wrong_for_gpu(host, service, info);
   Findings of_frameworks = frameworks_on_host(host, std::move(inside));
-  const bool wheel_decides =
-      any_of(frameworks, [&](const Framework& framework) { return framework.cuda && framework.cuda != info.cuda; });
+  const bool wheel_decides = built.has_unknown || any_of(frameworks, [&](const Framework& framework) {
+                               return framework.cuda && framework.cuda != info.cuda;
+                             });
   if (old_or_new && of_frameworks.empty())
     findings.push_back(wheel_decides ? as(std::max(old_or_new->severity, Severity::warning), *old_or_new)
                                      : *old_or_new);
@@ -320,7 +278,7 @@ Findings image_findings(const Situation& host, const Service& service, ServiceAn
     findings.push_back(*fault);
   const bool known =
       (info.cuda || any_of(frameworks, [](const Framework& framework) { return framework.cuda.has_value(); })) &&
-      host.oldest_gpu() && host.driver.cuda;
+      host.oldest_gpu() && host.driver.cuda && !built.has_unknown;
   if (any_of(findings, is_error) || known || !answer.counts.empty()) answer.can_use_gpu = !any_of(findings, is_error);
   return findings;
 }

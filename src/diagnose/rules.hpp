@@ -66,6 +66,8 @@ Findings wsl_settings_findings(const Situation& situation);
 Findings engine_findings(const Situation& situation, bool asked);
 /// The engine that would start a GPU container best, or null.
 const Engine* chosen_engine(const Situation& situation);
+/// What keeps this engine from using the CDI files that there are.
+Verdict cdi_fault(const Situation& situation, const Engine& engine);
 /// Inside a container.
 Verdict container_fault(const Situation& situation);
 Findings container_findings(const Situation& situation);

@@ -33,7 +33,12 @@ struct Start {
     return service.runtime == "nvidia" ||
            (service.runtime.empty() && engine != nullptr && engine->default_runtime == "nvidia");
   }
+  [[nodiscard]] bool on_podman() const { return engine != nullptr && engine->kind == Engine::Kind::podman; }
+  [[nodiscard]] bool asks_by(Way way) const { return service.request && service.request->way == way; }
   [[nodiscard]] Remedy ask_for_gpu() const {
+    if (on_podman())
+      return Advice{in_compose ? "Give the service this key: devices: [nvidia.com/gpu=all]"
+                               : R"(Add this key: "runArgs": ["--device", "nvidia.com/gpu=all"])"};
     return Advice{in_compose ? "Give the service this key: deploy: {resources: {reservations: {devices: [{driver: "
                                "nvidia, count: all, capabilities: [gpu]}]}}}"
                              : R"(Add this key: "runArgs": ["--gpus", "all"])"};
@@ -94,6 +99,7 @@ Verdict cdi_unresolved(const Situation& host, const Start& start) {
   if (containers->cdi_specs.empty())
     return Finding{
         "container.toolkit-missing", "No CDI file describes the GPU", {asks}, {start.to(What::generate_cdi)}};
+  if (auto fault = cdi_fault(host, *engine)) return as(Severity::error, *fault);
   const bool by_default = !engine->version || *engine->version >= host.knowledge.containers.docker_cdi;
   if (engine->kind == Engine::Kind::podman ||
       (engine->config ? engine->config->cdi : std::nullopt).value_or(by_default))
@@ -104,8 +110,38 @@ Verdict cdi_unresolved(const Situation& host, const Start& start) {
                  {Advice{"Update Docker, or ask in the other way."}, start.ask_for_gpu()}};
 }
 
+/// Some Compose programs and newer Podmans translate Docker's words, and the others drop them in silence.
+Verdict lost_on_podman(const Situation& host, const Start& start) {
+  if (!start.on_podman() || !start.asks_by(Way::option)) return std::nullopt;
+  const bool sure =
+      !start.in_compose && start.engine->version && *start.engine->version < host.knowledge.containers.podman_gpus;
+  return Finding{"container.no-gpu-requested",
+                 strf("Podman {} Docker's way of asking for the GPU", sure ? "ignores" : "may ignore"),
+                 {start.service.request->place.str() + " asks in that way"},
+                 {start.ask_for_gpu()},
+                 sure ? Severity::error : Severity::warning};
+}
+
+Verdict unknown_words(const Situation& host, const Start& start) {
+  if (!start.asks_by(Way::option)) return std::nullopt;
+  const GpuRequest& request = *start.service.request;
+  const ContainerTable& table = host.knowledge.containers;
+  const auto* odd =
+      first_where(request.capabilities, [&](const std::string& word) { return !has(table.device_capabilities, word); });
+  const bool driver_known = request.driver.empty() || matches_any(table.device_drivers, request.driver);
+  if (driver_known && odd == nullptr) return std::nullopt;
+  return Finding{
+      "container.config-invalid",
+      start.title() + " asks for a kind of device that Docker does not know",
+      {strf("{} has the {}", request.place.str(), driver_known ? "capability " + *odd : "driver " + request.driver)},
+      {start.ask_for_gpu()}};
+}
+
 Verdict wrong_devices(const Situation& host, const Start& start) {
-  const auto& request = start.service.request;
+  auto request = start.service.request;
+  if (!request && start.on_nvidia_runtime())
+    request = GpuRequest{.place = start.service.place,
+                         .ids = words(start.variable("NVIDIA_VISIBLE_DEVICES").value_or(""), ",")};
   if (!request) return std::nullopt;
   const std::size_t fitted = host.machine.gpus ? host.machine.gpus->size() : host.gpus.size();
   const std::string place = request->place.str();
@@ -142,7 +178,9 @@ Verdict hidden_inside(const Situation& host, const Start& start) {
     return Finding{"container.no-gpu-requested",
                    start.title() + " is not given CUDA's part of the driver",
                    {"NVIDIA_DRIVER_CAPABILITIES=" + capabilities},
-                   {Advice{"Add compute to that variable."}}};
+                   {Advice{"Add compute to that variable."}},
+                   // An image with no CUDA in it may only watch the GPU.
+                   host.knowledge.containers.image(start.service.image).for_gpu ? Severity::error : Severity::warning};
   }
   const auto value = start.variable("CUDA_VISIBLE_DEVICES");
   // Inside, the GPUs that it is given are numbered from 0.
@@ -218,12 +256,16 @@ ServiceAnswer judge_service(const Situation& host, const Start& start, bool besi
   }
   Findings own;
   if (service.says_how_to_start)
-    add(own, first_of({runtime_unregistered, not_requested, cdi_unresolved, wrong_devices}, host, start));
+    add(own,
+        first_of({runtime_unregistered, not_requested, cdi_unresolved, unknown_words, wrong_devices}, host, start));
   if (own.empty()) add(own, hidden_inside(host, start));
+  const Verdict maybe_lost = any_of(own, is_error) ? std::nullopt : lost_on_podman(host, start);
+  add(own, maybe_lost);
   const bool needs_runtime =
       service.runtime == "nvidia" || (service.request && service.request->way == Way::host_requirement);
   const bool unsure = needs_runtime && (start.engine == nullptr || !start.engine->has_runtime("nvidia"));
-  if (any_of(own, is_error) || (service.says_how_to_start && !unsure)) answer.gets_gpu = !any_of(own, is_error);
+  if (any_of(own, is_error) || (service.says_how_to_start && !unsure && !maybe_lost))
+    answer.gets_gpu = !any_of(own, is_error);
   if (unsure)
     own.push_back({"container.toolkit-missing",
                    "This works only where the nvidia runtime is registered, which could not be checked",
@@ -263,7 +305,15 @@ WorkloadVerdict judge_workload(const Situation& host, const Workload& workload, 
   for (auto& finding : verdict.findings) finding.subject = "container";
 
   const Diagnosis diagnosis = diagnose(host, with_engine ? Strings{"docker"} : Strings{"driver"});
-  const Findings of_host = host_findings(diagnosis, with_engine);
+  Findings of_host = host_findings(diagnosis, with_engine);
+  // A CDI device goes past the hook and its device rules.
+  const bool by_cdi_alone = some_ask && all_of(starts, [&](const Start& start) {
+                              return start.asks_by(Way::cdi) || !asks_for_gpu(host, start);
+                            });
+  std::erase_if(of_host, [&](const Finding& finding) {
+    return (by_cdi_alone && finding.id == "container.lost-gpu") ||
+           any_of(verdict.findings, [&](const Finding& own) { return own.summary == finding.summary; });
+  });
   // A runtime cannot be registered before its toolkit is installed.
   std::erase_if(verdict.findings, [&](const Finding& own) {
     return any_of(of_host, [&](const Finding& finding) {

@@ -191,14 +191,15 @@ Findings wsl_host_findings(const Situation& situation, bool wanted) {
   if (!machine.system.windows || !machine.windows) return {};
   const Windows& windows = *machine.windows;
   Findings findings;
-  if (wanted || main_distribution(windows.wsl) != nullptr) {
+  const bool for_the_user = wanted || main_distribution(windows.wsl) != nullptr;
+  if (for_the_user || windows.wsl.has_desktop_distribution) {
     add(findings, windows_too_old(situation));
     add(findings, virtualization_off(windows));
     add(findings, features_off(situation, windows));
     if (windows.wsl.has_kernel == false)
       findings.push_back(
           obstacle("wsl.kernel-outdated", "this is the WSL that is built into Windows, without its kernel update"));
-    add(findings, distribution_unfit(windows.wsl));
+    if (for_the_user) add(findings, distribution_unfit(windows.wsl));
     add(findings, gpu_switched_off(situation));
     add(findings, not_passed_to_wsl(situation, machine.gpus.value_or(std::vector<Gpu>()), situation.driver.version));
     // Many providers do no harm.

@@ -28,11 +28,15 @@ ContainerTable::ContainerTable(const Row& table)
       docker_cdi(table.version("docker_cdi")),
       docker_gpus_by_cdi(table.version("docker_gpus_by_cdi")),
       podman_cdi(table.version("podman_cdi")),
+      podman_gpus(table.version("podman_gpus")),
       cdi_version(table.version("cdi_version")),
       cdi_toolkit(table.version("cdi_toolkit")),
       cdi_docker(table.version("cdi_docker")),
       cdi_podman(table.version("cdi_podman")),
       compat_branches(table.numbers("compat_branches")),
+      device_drivers(table.list("device_drivers")),
+      device_capabilities(table.list("device_capabilities")),
+      default_torch_(table.list("default_torch")),
       plain_(table.list("plain")),
       cuda_tags_(table.rows("tags").front().list("cuda")),
       images_(table.rows("image")) {}
@@ -70,6 +74,14 @@ std::optional<std::string> ContainerTable::cuda_image(const Version& cuda, const
       name = strf("nvidia/cuda:{}-{}-{}", release.str(), parts.empty() ? "runtime" : parts, after(tag, " "));
   }
   return name;
+}
+
+std::optional<Version> ContainerTable::default_torch_cuda(const Version& release) const {
+  std::optional<Version> cuda;
+  for (const auto& entry : default_torch_) {
+    if (Version::parse_prefix(entry) <= release) cuda = Version::parse(after(entry, " "));
+  }
+  return cuda;
 }
 
 FormatTable::FormatTable(const Row& table) {

@@ -33,6 +33,8 @@ class ContainerTable {
   [[nodiscard]] ImageInfo image(const std::string& reference) const;
   /// "nvidia/cuda:12.4.1-devel-ubuntu22.04", for that release or the newest before it with the same major version.
   [[nodiscard]] std::optional<std::string> cuda_image(const Version& cuda, const std::string& parts) const;
+  /// The CUDA of the build that a plain pip install takes.
+  [[nodiscard]] std::optional<Version> default_torch_cuda(const Version& release) const;
 
   std::string repository;
   Strings retired_repositories;
@@ -43,13 +45,17 @@ class ContainerTable {
   Version docker_cdi;
   Version docker_gpus_by_cdi;
   Version podman_cdi;
+  Version podman_gpus;
   Version cdi_version;
   Version cdi_toolkit;
   Version cdi_docker;
   Version cdi_podman;
   std::vector<int> compat_branches;
+  Strings device_drivers;
+  Strings device_capabilities;
 
  private:
+  Strings default_torch_;
   Strings plain_;
   Strings cuda_tags_;
   std::vector<Row> images_;

@@ -47,6 +47,8 @@ struct Engine {
   std::optional<Strings> runtimes;
   std::string default_runtime;
   bool systemd_cgroups = false;
+  /// Docker Desktop is set to use Hyper-V instead of WSL.
+  bool on_hyper_v = false;
   /// Empty if there is no such file.
   std::optional<DaemonConfig> config;
 

@@ -64,6 +64,7 @@ void fields(Visitor& v, WslInstall& x) {
   v("version", x.version);
   v("has_kernel", x.has_kernel);
   v("distributions", x.distributions);
+  v("has_desktop_distribution", x.has_desktop_distribution);
   v("settings", x.settings);
   v("wanted", x.wanted);
   v("failure", x.failure);
@@ -113,6 +114,7 @@ void fields(Visitor& v, Engine& x) {
   v("runtimes", x.runtimes);
   v("default_runtime", x.default_runtime);
   v("systemd_cgroups", x.systemd_cgroups);
+  v("on_hyper_v", x.on_hyper_v);
   v("config", x.config);
 }
 

@@ -103,6 +103,7 @@ class Redactor {
   std::string operator()(std::string text) {
     text = credentials_.replace(text, [](const Match& match) { return match.groups[0] + "REDACTED@"; });
     text = secrets_.replace(text, [](const Match& match) { return match.groups[0] + "REDACTED"; });
+    text = employer_.replace(text, [](const Match& match) { return match.groups[0] + "REDACTED"; });
     text = uuid_.replace(text, [&](const Match& match) { return uuid_for(match.groups[0]); });
     return without_names(text);
   }
@@ -180,6 +181,7 @@ class Redactor {
   Strings uuids_;
   // A folder in capitals under /home is a Windows domain.
   const Pattern home_{R"(/(?:homes?\d*|media)/+((?:[A-Z][A-Z.]+/)?[^/:;\s"']+)|(?i:[/\\]Users[/\\]+)([^/\\:;"\n]+))"};
+  const Pattern employer_{R"((OneDrive - )[^/\\:;"\n]+)"};
   const Pattern credentials_{R"((://)[^/\s]*@)"};
   const Pattern secrets_{R"((?i)([?&][\w-]*(?:token|key|secret|pass|auth|sig|credential)[\w-]*=|://[^/\s]+/t/|)"
                          R"(\b(?:serial(?: number| no\.?)?|S/?N)(?:\s*[:=]\s*|\s+))[^&/\s]+)"};

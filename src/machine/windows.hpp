@@ -56,6 +56,7 @@ struct WslInstall {
   std::optional<bool> has_kernel;
   /// Without Docker Desktop's own.
   std::optional<std::vector<WslDistribution>> distributions;
+  bool has_desktop_distribution = false;
   WslSettings settings;
   /// The distribution that was to be examined and could not be, with what wsl.exe said of it.
   std::string wanted;

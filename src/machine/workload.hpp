@@ -22,12 +22,17 @@ struct GpuRequest {
   /// Empty for all.
   std::optional<int> count;
   Strings ids;
+  /// As Compose names them; empty for the default.
+  std::string driver;
+  Strings capabilities;
 };
 
-/// One command of a RUN line.
+/// One command of a RUN line, or a COPY line.
 struct BuildCommand {
   Place place;
   Strings words;
+  /// Its line has an if, a case or a ||, so it may not run, or may fail unharmed.
+  bool conditional = false;
 };
 
 /// An image that the engine has.

@@ -68,8 +68,16 @@ Steps join_group(const Situation& situation, Kind kind) {
 /// Renamed, not removed: neither package manager reads a file with another ending.
 Steps drop_retired_repositories(const Situation& situation) {
   Steps steps;
-  for (const auto& file : containers_of(situation).retired_repositories)
-    steps.push_back(as_admin("Put the retired package lists aside", {"mv", "-n", file, file + ".bak"}));
+  for (const auto& file : containers_of(situation).retired_repositories) {
+    Strings edit{"sed", "-i.bak"};
+    for (const auto& address : situation.knowledge.containers.retired_repositories)
+      append(edit, {"-e", strf("\\#{}#s/^/# /", address)});
+    edit.push_back(file);
+    // The projects' own lists also hold an old address of the toolkit's. Any other list may hold lines that are needed.
+    const bool whole = matches_any({"*/nvidia-docker*", "*/nvidia-container-runtime*", "*.repo"}, file);
+    steps.push_back(
+        as_admin("Put the retired package lists aside", whole ? Strings{"mv", "-n", file, file + ".bak"} : edit));
+  }
   return steps;
 }
 

@@ -40,7 +40,8 @@ Step change_in_windows(const remedy::ChangeVariable& change) {
                   ? unset_variable(change.name)
                   : set_variable(change.name, to_windows_path(change.value), change.how == How::prepend);
   step.summary =
-      "For this PowerShell. To keep it, make the same change under \"Edit the system environment variables\"";
+      "For this PowerShell. To keep it, make the same change under \"Edit environment variables for your account\"; "
+      "a system variable there needs an administrator";
   return step;
 }
 

@@ -88,12 +88,22 @@ void read_config(const Context& context, const std::string& daemon, Engine& engi
 
 /// Docker Desktop shows in a distribution only as a link to its client, which dangles while it is stopped; or, with
 /// its integration off, as a script on the Windows PATH.
+/// The file, and the case of its keys, changed in version 4.35.
+bool desktop_uses_hyper_v(const Context& context) {
+  const std::string folder = context.windows_folder("APPDATA") + "/Docker/";
+  const auto store = context.files.read_text(folder + "settings-store.json");
+  const Node settings = json_or_absent(store ? *store : context.files.read_text(folder + "settings.json").value_or(""));
+  return any_of(settings.items,
+                [](const Node& item) { return lower(item.key) == "wslengineenabled" && item.value == "false"; });
+}
+
 void find_desktop(const Context& context, Engine& engine) {
   if (context.files.is_windows()) {
     const RegistryKey entry("HKLM/SOFTWARE/Microsoft/Windows/CurrentVersion/Uninstall/Docker Desktop");
     const std::string folder = context.windows_folder("ProgramFiles") + "/Docker/Docker";
     if (context.files.is_live()) engine.version = Version::parse_prefix(entry.text("DisplayVersion"));
     if (engine.version || context.files.is_folder(folder)) engine.kind = Kind::desktop;
+    engine.on_hyper_v = engine.kind == Kind::desktop && desktop_uses_hyper_v(context);
     if (engine.client.empty()) engine.client = context.find_program("docker", {folder + "/resources/bin"}).value_or("");
     return;
   }

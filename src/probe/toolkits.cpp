@@ -232,9 +232,9 @@ std::vector<Toolkit> probe_toolkits(const Context& context, const std::optional<
     if (std::exchange(first, false)) mark(toolkit, &Toolkit::on_path);
   }
   if (const auto home = cuda_home(context)) mark(finder.from_root(*home), &Toolkit::is_cuda_home);
-  mark(finder.from_root("/usr/local/cuda"), &Toolkit::is_default);
+  if (!context.files.is_windows()) mark(finder.from_root("/usr/local/cuda"), &Toolkit::is_default);
   for (const auto& root : usual_roots(context)) finder.from_root(root);
-  finder.from_nvcc(std::string(distribution_root) + "/bin/nvcc");
+  if (!context.files.is_windows()) finder.from_nvcc(std::string(distribution_root) + "/bin/nvcc");
   if (!python) return std::move(finder.toolkits);
 
   if (python->kind == "conda") finder.from_root(python->prefix + (python->windows ? "/Library" : ""));

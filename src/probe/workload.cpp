@@ -42,6 +42,9 @@ Strings files_in(const FileSystem& files, const std::string& folder) {
     if (contains(name, "compose")) append(found, files.glob(folder, std::string(before(name, ".")) + ".override.y*ml"));
     return found;
   }
+  const Strings several = files.glob(folder, ".devcontainer/*/devcontainer.json");
+  if (several.size() > 1) throw Error("the folder has several dev containers. Name one: " + join(several, ", "));
+  if (!several.empty()) return several;
   throw Error("the folder has no Compose file, devcontainer.json or Dockerfile");
 }
 
@@ -79,18 +82,21 @@ Strings gpu_options(const Engine& engine) {
 
 }  // namespace
 
-Workload read_workload(const std::shared_ptr<const Knowledge>& knowledge, const std::string& typed) try {
+Workload read_workload(const std::shared_ptr<const Knowledge>& knowledge, const std::string& typed,
+                       const Strings& merged) try {
   const Context context(knowledge, "", LibraryStore::WithoutCache::as_the_loader_does);
   const FileSystem& files = context.files;
   const std::string named = normal_path(files.absolute(typed));
-  if (!files.exists(named) && names_an_image(typed))
+  if (!files.exists(named) && names_an_image(typed) && merged.empty())
     return {"image", typed, {}, {{.place = {typed}, .image = typed, .image_place = {typed}}}};
-  const Strings paths = files.is_folder(named) ? files_in(files, named) : Strings{named};
+  Strings paths = files.is_folder(named) ? files_in(files, named) : Strings{named};
+  for (const auto& file : merged) paths.push_back(normal_path(files.absolute(file)));
   const std::string& path = paths.front();
   const std::string text = whole_text(files, path);
   const Project project{knowledge->formats(), [&](const std::string& file) { return files.read_text(file); },
                         [&](const std::string& name) { return context.environment.get(name); }};
   Workload workload{kind_of(path, text), path};
+  if (workload.kind != "Compose file" && !merged.empty()) throw Error("only Compose files can be given together");
   if (workload.kind == "Compose file") read_compose(project, paths, workload);
   if (workload.kind == "dev container") read_devcontainer(project, path, workload);
   if (workload.kind == "Dockerfile")

@@ -9,7 +9,9 @@
 namespace gpuready {
 
 /// A container file, the one that a folder holds, or else the name of an image. Throws Error if it is none of them.
-Workload read_workload(const std::shared_ptr<const Knowledge>& knowledge, const std::string& typed);
+/// `merged` are further Compose files.
+Workload read_workload(const std::shared_ptr<const Knowledge>& knowledge, const std::string& typed,
+                       const Strings& merged);
 
 /// Adds what the engines of `host` know of the images, and looks inside those that they have. `with_gpu` also tries
 /// each with the GPU.

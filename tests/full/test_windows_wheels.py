@@ -59,9 +59,9 @@ def test_a_dll_agrees_with_the_vendors_tools(tmp_path, requirement, member):
     path = real.windows_wheel(requirement)[1] / member
     report = inspect(path)
     assert report["cubins"] and real.without_f(report) == targets(path, tmp_path)
-    assert {library["name"].lower() for library in report["libraries"] if library["needed_by"] == str(path)} == imports(
-        path
-    )
+    # A library is listed once, under the first file that needs it.
+    direct = {library["name"].lower() for library in report["libraries"] if library["needed_by"] == str(path)}
+    assert direct <= imports(path) <= {library["name"].lower() for library in report["libraries"]}
 
 
 @pytest.mark.parametrize("requirement", [CUPY, ORT])

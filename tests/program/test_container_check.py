@@ -144,7 +144,8 @@ def journey_a_image(tree, broken):
 
 @case("container.driver-in-image", says="line 3 installs nvidia-driver-535")
 def driver_installed_in_the_stage_that_ships(tree, broken):
-    text = f"ARG BASE={CUDA}\nFROM $BASE AS first\nRUN apt-get update && \\\n # why\n apt-get install -y nvidia-driver-535\n"
+    text = f"ARG BASE={CUDA}\nFROM $BASE AS first\n"
+    text += "RUN apt-get update && \\\n # why\n apt-get install -y nvidia-driver-535\n"
     return judge(
         tree, "Dockerfile", text + f"FROM {'first' if broken else '${BASE}'}\nRUN apt-get install cuda-toolkit-12-4\n"
     )
@@ -176,7 +177,8 @@ def pytorch_image_before_blackwell(tree, broken):
 
 @case("framework.no-kernel-for-gpu", fix="cu126")
 def wheel_that_the_build_installs(tree, broken):
-    text = f"FROM python:3.12\nRUN pip install torch==2.9.1 --index-url https://download.pytorch.org/whl/{'cu128' if broken else 'cu126'}\n"
+    index = "https://download.pytorch.org/whl/" + ("cu128" if broken else "cu126")
+    text = f"FROM python:3.12\nRUN pip install torch==2.9.1 --index-url {index}\n"
     return judge(tree, "Dockerfile", text, gpu="GTX 1050 Ti")
 
 
@@ -188,6 +190,49 @@ def tensorflow_tag_without_gpu(tree, broken):
 @case("gpu.hidden-by-env")
 def host_number_used_inside(tree, broken):
     return compose(tree, {"gpus": "all", "environment": {"CUDA_VISIBLE_DEVICES": int(broken)}})
+
+
+@case("container.toolkit-outdated", says="which is gone", fix="cdi generate")
+def stale_cdi_file_of_a_service_that_uses_it(tree, broken):
+    tree.cdi("550.54.14" if broken else "580.95.05")
+    return on_host(tree, "compose.yaml", SERVICE + "    devices: [nvidia.com/gpu=all]\n", {})
+
+
+@case("container.lost-gpu")
+def device_rules_concern_only_the_hook(tree, broken):
+    tree.cdi("580.95.05").linux().gpu("RTX 4090").driver("580.95.05").docker({})
+    tree.write("etc/nvidia-container-runtime/config.toml", "[nvidia-container-cli]\nno-cgroups = true\n")
+    tree.write("compose.yaml", SERVICE + ("    gpus: all\n" if broken else "    devices: [nvidia.com/gpu=all]\n"))
+    return check(tree / "compose.yaml", "--root", tree.root)
+
+
+@case("container.no-gpu-requested", fix='"--device", "nvidia.com/gpu=all"')
+def gpus_option_under_podman(tree, broken):
+    tree.linux().gpu("RTX 4090").driver("580.95.05").container_toolkit().cdi("580.95.05")
+    tree.write("usr/bin/podman", mode=0o755).packages(podman="4.3.1+ds1-8")
+    text = json.dumps({"image": CUDA, "runArgs": ["--gpus=all" if broken else "--device=nvidia.com/gpu=all"]})
+    return check(tree.write("devcontainer.json", text) / "devcontainer.json", "--root", tree.root)
+
+
+@case("container.config-invalid", says="driver nvida")
+def misspelled_driver(tree, broken):
+    return compose(tree, {"gpus": [{"driver": "nvida" if broken else "nvidia"}]})
+
+
+@case("container.config-invalid", says="capability gpus")
+def misspelled_capability(tree, broken):
+    return compose(tree, {"gpus": [{"capabilities": ["video", "gpus" if broken else "gpu"]}]})
+
+
+@case("container.config-invalid", says="needs 4 GPUs")
+def variable_names_a_gpu_too_many(tree, broken):
+    return compose(tree, {"runtime": "nvidia", "environment": {"NVIDIA_VISIBLE_DEVICES": 3 * broken}})
+
+
+@case("container.no-gpu-requested", severity="warning")
+def monitor_that_needs_no_cuda(tree, broken):
+    variables = {"NVIDIA_DRIVER_CAPABILITIES": "utility" if broken else "all"}
+    return compose(tree, {"gpus": "all", "environment": variables}, "someone/exporter:1")
 
 
 @pytest.mark.parametrize("entry", case)

@@ -1,6 +1,8 @@
 """Container engines from outside and from inside, and WSL from inside. Each cause stands beside a near miss."""
 
 import json
+import shlex
+import subprocess
 
 import pytest
 
@@ -126,6 +128,12 @@ def retired_repository(tree, broken):
     return host(tree).docker().write("etc/apt/sources.list.d/nvidia-docker.list", line).doctor()
 
 
+@case("container.config-invalid", says="Podman is ready", severity="warning")
+def broken_docker_beside_a_podman_that_works(tree, broken):
+    host(tree).docker('{"debug": true' + ("," if broken else "") + "}").write("usr/bin/podman", mode=0o755)
+    return tree.cdi(DRIVER).doctor("docker")
+
+
 @case("container.config-invalid", says="/etc/docker/daemon.json, line 4", fix="keep the file's other keys")
 def comma_left_by_an_edit(tree, broken):
     return (
@@ -192,7 +200,8 @@ def inside_under_wsl_with_a_file_left_out(tree, broken):
 @case("container.shm-small", fix="--shm-size", severity="warning")
 def default_shared_memory(tree, broken):
     Venv(host(tree).write(".dockerenv")).torch()
-    mounts = f"/dev/sda /etc/hosts ext4 rw 0 0\nshm /dev/shm tmpfs rw,size={'65536k' if broken else '2097152k'},inode64 0 0\n"
+    size = "65536k" if broken else "2097152k"
+    mounts = f"/dev/sda /etc/hosts ext4 rw 0 0\nshm /dev/shm tmpfs rw,size={size},inode64 0 0\n"
     return tree.write("proc/mounts", mounts).doctor()
 
 
@@ -309,3 +318,18 @@ def test_without_interop_the_host_is_unknown(tree):
 def test_a_container_given_one_of_two_gpus(tree):
     report = host(tree).gpu("RTX 4090").write(".dockerenv").doctor()
     assert (report["cause"], report.counts()) == (None, {"the host": 2, "the container": 1})
+
+
+def test_a_list_with_a_retired_line_keeps_its_others(tree):
+    name = "etc/apt/sources.list.d/nvidia-container-toolkit.list"
+    current = "deb https://nvidia.github.io/libnvidia-container/stable/deb/amd64 /\n"
+    retired = "deb https://nvidia.github.io/nvidia-docker/ubuntu18.04/amd64 /\n"
+    report = host(tree).docker().write(name, current + retired).doctor()
+    command = next(line for line in report.fix("container.toolkit-outdated").splitlines() if "sed " in line)
+    subprocess.run([*shlex.split(command[command.index("sed ") :])[:-1], tree / name], check=True)
+    assert (tree / name).read_text() == current + "# " + retired
+
+
+def test_a_cdi_file_does_not_stand_in_for_the_toolkit(tree):
+    report = host(tree).write("usr/bin/dockerd", mode=0o755).cdi(DRIVER).doctor("docker")
+    assert "container.toolkit-missing" in report.ids("warning")

@@ -20,8 +20,8 @@ LXSS = r"HKEY_CURRENT_USER\Software\Microsoft\Windows\CurrentVersion\Lxss"
 DISPLAY = "{4D36E968-E325-11CE-BFC1-08002BE10318}"
 ASCII_USER = {"USERPROFILE": r"C:\users\taro", "TEMP": r"C:\gpu\temp", "TMP": r"C:\gpu\temp"}
 OURS = [
-    "Program Files/NVIDIA*", "Program Files/Docker", "Program Files*/Microsoft Visual Studio*", "Program Files (x86)/MSBuild",
-    "ProgramData/Microsoft/VisualStudio", "Python*", "env", "gpu", "tools", "users/taro", 
+    "Program Files/NVIDIA*", "Program Files/Docker", "Program Files*/Microsoft Visual Studio*",
+    "Program Files (x86)/MSBuild", "ProgramData/Microsoft/VisualStudio", "Python*", "env", "gpu", "tools", "users/taro",
     "windows/system32/nv*.dll", "windows/system32/cudnn*", "windows/system32/wsl.exe", "windows/system32/lxss",
 ]  # fmt: skip
 

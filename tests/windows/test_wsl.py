@@ -190,6 +190,14 @@ def docker_desktop_older_than_the_driver(pc, broken):
     return ready(pc).key(entry, {"DisplayVersion": "4.29.0" if broken else "4.31.1"}).doctor("docker")
 
 
+@case("container.desktop-unsupported", says="Hyper-V", fix="WSL 2 based engine")
+def docker_desktop_on_hyper_v(pc, broken):
+    ready(pc).write("Program Files/Docker/Docker/Docker Desktop.exe")
+    pc.write("gpu/Docker/settings-store.json", '{"WslEngineEnabled": %s}' % ("false" if broken else "true"))
+    pc.variables["APPDATA"] = r"C:\gpu"
+    return pc.doctor("docker")
+
+
 @pytest.mark.parametrize("entry", case)
 def test_fires_and_nearly_misses(new_machine, entry):
     fires_and_nearly_misses(entry, new_machine)
@@ -238,9 +246,8 @@ def test_what_cannot_be_examined_is_refused(pc):
 def test_a_compose_file_on_a_windows_drive(pc):
     pc.write(
         "gpu/山田/compose.yaml",
-        "services:\r\n  app:\r\n    image: nvidia/cuda:12.4.1-base-ubuntu22.04\r\n    gpus: all\r\n    volumes: ['.:/work']\r\n".encode(
-            "utf-16"
-        ),
+        "services:\r\n  app:\r\n    image: nvidia/cuda:12.4.1-base-ubuntu22.04\r\n"
+        "    gpus: all\r\n    volumes: ['.:/work']\r\n".encode("utf-16"),
     )
     report = check(r"C:\gpu\山田", "--gpu", "RTX 4090", "--driver", "581.42", **ready(pc).options())
     assert (report["cause"], report.ids("warning")) == (None, ["wsl.project-on-windows-drive"])

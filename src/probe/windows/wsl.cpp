@@ -25,6 +25,7 @@ WslInstall probe_wsl_install(const Context& context) {
   for (const auto& key : user.children()) {
     const std::string name = key.text("DistributionName");
     const auto state = key.number("State");
+    wsl.has_desktop_distribution |= name == "docker-desktop";
     if (name.empty() || name.starts_with("docker-desktop") || state == being_installed || state == being_removed)
       continue;
     wsl.distributions->push_back({name, (key.number("Flags").value_or(wsl2_flag) & wsl2_flag) != 0 ? 2 : 1,
