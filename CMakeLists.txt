@@ -26,10 +26,16 @@ gpuready_layer(probe USES binary config cuda remote)
 gpuready_layer(transcript USES host knowledge machine)
 gpuready_layer(diagnose USES knowledge machine)
 gpuready_layer(plan USES diagnose)
+gpuready_layer(compile USES host plan)
+gpuready_layer(verify USES compile probe transcript)
 gpuready_layer(render USES host LIBRARIES deps::json)
-gpuready_layer(cli USES probe transcript plan render LIBRARIES deps::cli11)
+gpuready_layer(cli USES verify render LIBRARIES deps::cli11)
 
-gpuready_embed_tables(gpuready_knowledge ${PROJECT_SOURCE_DIR}/data)
+gpuready_embed(gpuready_knowledge ${PROJECT_SOURCE_DIR}/data knowledge/tables.hpp embedded_tables)
+gpuready_embed(gpuready_verify ${PROJECT_SOURCE_DIR}/src/verify/programs verify/work.hpp embedded_programs)
+# The CPU's side of a speed-up must be fast in every kind of build. MinGW does not align the stack for AVX (GCC bug 54412).
+set_source_files_properties(src/verify/cpu.cpp PROPERTIES COMPILE_OPTIONS
+  "-O3;-fno-math-errno;-ffp-contract=fast;$<$<BOOL:${MINGW}>:-Wa,-muse-unaligned-vector-move>")
 target_compile_definitions(gpuready_cli PRIVATE GPUREADY_VERSION="${PROJECT_VERSION}")
 
 add_executable(gpuready src/main.cpp)

@@ -52,6 +52,10 @@ def main(program: str, venv: Path) -> None:
         toolkit = next(venv.glob("lib/python3*/site-packages/nvidia/cu13"))
         library = str(toolkit / "lib/libcublasLt.so.13")
         compare([program, "inspect", library], [str(toolkit / "bin/cuobjdump"), "-lelf", "-lptx", library], variables)
+        command = [program, "verify", "train", "--device", "cpu", "--data", "/usr/share/datasets/fashion-mnist"]
+        training = measure(command, variables, 3)
+        print(subprocess.check_output(command, env=variables, text=True).splitlines()[0])
+        print(f"The whole command takes {training.seconds:.1f} s and {training.megabytes:.0f} MB.\n")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
-# Writes OUTPUT, a C++ source that holds the text of every table in FOLDER.
-file(GLOB_RECURSE tables RELATIVE ${FOLDER} ${FOLDER}/*.toml)
-set(source "#include \"knowledge/tables.hpp\"\n\ngpuready::TableTexts gpuready::embedded_tables() {\n  return {\n")
-foreach(table IN LISTS tables)
-  file(READ ${FOLDER}/${table} text)
-  string(APPEND source "      {\"${table}\", R\"gpuready_table(${text})gpuready_table\"},\n")
+# Writes OUTPUT, a C++ source that defines FUNCTION of HEADER: the text of every file in FOLDER, by its name.
+file(GLOB_RECURSE files RELATIVE ${FOLDER} ${FOLDER}/*.toml ${FOLDER}/*.cu ${FOLDER}/*.ptx ${FOLDER}/*.py)
+set(source "#include \"${HEADER}\"\n\nstd::map<std::string, std::string> gpuready::${FUNCTION}() {\n  return {\n")
+foreach(name IN LISTS files)
+  file(READ ${FOLDER}/${name} text)
+  string(APPEND source "      {\"${name}\", R\"gpuready_text(${text})gpuready_text\"},\n")
 endforeach()
 file(WRITE ${OUTPUT} "${source}  };\n}\n")

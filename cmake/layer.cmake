@@ -27,13 +27,14 @@ function(gpuready_layer name)
   target_link_libraries(gpuready_${name} PUBLIC gpuready_options ${ARG_USES} ${ARG_LIBRARIES})
 endfunction()
 
-# Compiles the .toml files under FOLDER into TARGET, as the definition of embedded_tables().
-function(gpuready_embed_tables target folder)
-  file(GLOB_RECURSE tables CONFIGURE_DEPENDS ${folder}/*.toml)
-  set(output ${PROJECT_BINARY_DIR}/embedded_tables.cpp)
+# Compiles the text files under FOLDER into TARGET, as the definition of the function NAME that HEADER declares.
+function(gpuready_embed target folder header name)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*.toml ${folder}/*.cu ${folder}/*.ptx ${folder}/*.py)
+  set(output ${PROJECT_BINARY_DIR}/${name}.cpp)
   add_custom_command(OUTPUT ${output}
-    COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -DOUTPUT=${output} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-    DEPENDS ${tables} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -DOUTPUT=${output} -DHEADER=${header} -DFUNCTION=${name}
+            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${files} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
     VERBATIM)
   target_sources(${target} PRIVATE ${output})
 endfunction()

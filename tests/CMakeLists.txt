@@ -16,7 +16,7 @@ foreach(name launcher wsl)
 endforeach()
 
 # The whole-program tests build the stand-in driver themselves. This target gives clang-tidy its flags.
-add_library(standin_driver OBJECT EXCLUDE_FROM_ALL standin/driver.cpp)
+add_library(standin_driver OBJECT EXCLUDE_FROM_ALL standin/driver.cpp standin/devices.cpp standin/grid.cpp)
 target_link_libraries(standin_driver PRIVATE gpuready_options)
 
 include(GoogleTest)

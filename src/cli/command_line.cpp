@@ -13,8 +13,8 @@
 #include "host/file_system.hpp"
 #include "host/system.hpp"
 #include "probe/guest.hpp"
-#include "remote/site.hpp"
 #include "render/json.hpp"
+#include "verify/work.hpp"
 
 namespace gpuready {
 namespace {
@@ -157,6 +157,41 @@ void container_options(CLI::App& command, Options& options) {
   command.footer("Example: gpuready container check compose.yaml");
 }
 
+void verify_options(CLI::App& command, Options& options) {
+  command
+      .add_option("rungs", options.goals,
+                  "driver, toolkit, libraries, frameworks or one by its name (default: all of these); nbody, train")
+      ->type_name("");
+  command.add_option("--device", options.device, "One GPU by its number, or the CPU (default: every GPU)")
+      ->type_name("N|cpu");
+  command.add_option("--image", options.image, "Run the checks inside this local image")
+      ->type_name("IMAGE")
+      ->check(not_empty);
+  const auto add_number = [&](const char* name, std::optional<int>& value, int least, int most, const char* help) {
+    command
+        .add_option_function<int>(
+            name, [&value](int number) { value = number; }, help)
+        ->type_name("N")
+        ->check(CLI::Range(least, most).description(""));
+  };
+  add_number("--devices", options.devices, 1, 256, "nbody: split it over this many GPUs (all)");
+  add_number("--bodies", options.bodies, 256, 1 << 22, "nbody: this many bodies (1024 for each multiprocessor)");
+  add_number("--iterations", options.iterations, 1, 10'000, "nbody: this many timed steps (10)");
+  command.add_option("--data", options.data, "train: a folder of files in MNIST's format (generated images)")
+      ->type_name("DIR")
+      ->check(not_empty);
+  command.add_option("--framework", options.framework, "train: have this framework do it")
+      ->type_name("NAME")
+      ->check(not_empty);
+  add_number("--epochs", options.epochs, 1, 1000, "train: this many passes (5, or 1 with a framework)");
+  add_number("--samples", options.samples, 1000, 1'000'000, "train: this many generated images (60000)");
+  add_python(command, options);
+  add_wsl(command, options);
+  add_machine_options(command, options);
+  command.remove_option(command.get_option("--no-live"));
+  command.get_option("--timeout")->description("Time limit for each piece of work");
+}
+
 struct Command {
   const char* name;
   const char* purpose;
@@ -164,8 +199,9 @@ struct Command {
   Outcome (*run)(const std::shared_ptr<const Knowledge>&, const Options&);
 };
 
-constexpr std::array<Command, 6> commands{{
+constexpr std::array<Command, 7> commands{{
     {"doctor", "Examine this machine and name the cause (the default)", doctor_options, doctor_command},
+    {"verify", "Prove each layer by running real work on every GPU", verify_options, verify_command},
     {"inspect", "Will this file run on this GPU, and which libraries will it load?", inspect_options, inspect_command},
     {"explain", "Turn an error log or a pasted bug report into its cause", explain_options, explain_command},
     {"snapshot", "Save the facts about this machine, with private names removed", snapshot_options, snapshot_command},
@@ -176,7 +212,8 @@ constexpr std::array<Command, 6> commands{{
 
 /// `doctor` is the default, and options may come before a command's name.
 const Command& put_command_first(Strings& arguments) {
-  const Strings with_value{"--gpu", "--driver", "--root", "--python", "--timeout", "--from", "--wsl", "-o", "--output"};
+  const Strings with_value{"--gpu", "--driver", "--root",  "--python", "--timeout", "--from",
+                           "--wsl", "--device", "--image", "-o",       "--output"};
   if (!arguments.empty() && has(Strings{"-h", "--help", "--version"}, arguments.front())) return commands.front();
   for (auto at = arguments.begin(); at != arguments.end(); ++at) {
     if (const Command* named = first_where(commands, [&](const Command& command) { return *at == command.name; })) {
@@ -236,6 +273,14 @@ int run_command_line(Strings arguments) {
   if (arguments.size() == 2 && arguments[0] == driver_query_argument) {
     answer_driver_query(arguments[1]);
     return fine;
+  }
+  if (!arguments.empty() && arguments[0] == work_argument) {
+    do_work({arguments.begin() + 1, arguments.end()});
+    return fine;
+  }
+  if (!arguments.empty() && arguments[0] == shell_argument) {
+    take_variables_from_shell();
+    arguments.erase(arguments.begin());
   }
   if (!arguments.empty() && arguments[0] == facts_argument)
     return write_to(Stream::output, answer_question(std::make_shared<const Knowledge>(), arguments)) ? fine

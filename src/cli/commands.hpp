@@ -29,6 +29,16 @@ struct Options {
   bool markdown = false;
   bool text_only = false;
   bool list = false;
+  /// For `verify`.
+  std::string device;
+  std::string image;
+  std::string data;
+  std::string framework;
+  std::optional<int> devices;
+  std::optional<int> bodies;
+  std::optional<int> iterations;
+  std::optional<int> epochs;
+  std::optional<int> samples;
   /// What follows `--`.
   Strings command;
 };
@@ -45,6 +55,7 @@ Outcome inspect_command(const std::shared_ptr<const Knowledge>& knowledge, const
 Outcome explain_command(const std::shared_ptr<const Knowledge>& knowledge, const Options& options);
 Outcome snapshot_command(const std::shared_ptr<const Knowledge>& knowledge, const Options& options);
 Outcome container_command(const std::shared_ptr<const Knowledge>& knowledge, const Options& options);
+Outcome verify_command(const std::shared_ptr<const Knowledge>& knowledge, const Options& options);
 Outcome diff_command(const std::shared_ptr<const Knowledge>& knowledge, const Options& options);
 
 /// Parses the command line, runs the command and prints the result.

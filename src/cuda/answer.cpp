@@ -1,11 +1,10 @@
 // The child's side of query.hpp. Each fact is printed at once, so that a later hang loses nothing.
 #include <algorithm>
 
-#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/path.hpp"
-#include "cuda/api.hpp"
+#include "cuda/device.hpp"
 #include "cuda/query.hpp"
 #include "host/environment.hpp"
 #include "host/system.hpp"
@@ -29,7 +28,7 @@ int call(const SharedLibrary& library, const char* name, Args... arguments) {
 
 template <typename Value>
 void say(std::string_view key, const Value& value) {
-  write_to(Stream::output, strf("\n{}{} {}\n", answer_mark, key, printable(strf("{}", value))));
+  tell(key, strf("{}", value));
 }
 
 void say_text(std::string_view key, const Text& text) { say(key, std::string(text.data())); }
@@ -57,8 +56,7 @@ void describe_cuda_device(const SharedLibrary& library, int device) {
 }
 
 void answer_cuda() {
-  // Never libcuda.so: that name is missing under WSL, and is often the toolkit's stub.
-  const SharedLibrary library(on_windows ? "nvcuda.dll" : "libcuda.so.1");
+  const SharedLibrary library(cuda_library_name());
   if (int version = 0; CALL(cuDriverGetVersion, &version) == 0 && version > 0) {
     say("cuda", strf("{}.{}", version / 1000, version % 1000 / 10));
   }

@@ -3,11 +3,13 @@
 #include <array>
 #include <cstddef>
 
-// The calls that gpuready makes into libcuda and NVML, declared here so that it builds without CUDA.
+// The calls that gpuready makes into libcuda, NVML, cuBLAS and cuDNN, declared here so that it builds without CUDA.
 // tests/full/test_toolkits.py holds them to the real headers.
 namespace gpuready::api {
 
 using Handle = void*;
+/// An address on a GPU.
+using Address = unsigned long long;
 
 struct Uuid {
   std::array<unsigned char, 16> bytes;
@@ -29,6 +31,14 @@ struct NvmlPciInfo {
   std::array<char, 32> bus_id;
 };
 
+inline constexpr int attribute_multiprocessors = 16;
+inline constexpr std::size_t launch_buffer_pointer = 1;
+inline constexpr std::size_t launch_buffer_size = 2;
+inline constexpr int cublas_as_is = 0;
+inline constexpr int cudnn_float = 0;
+inline constexpr int cudnn_nchw = 0;
+inline constexpr int cudnn_cross_correlation = 1;
+inline constexpr int cudnn_implicit_gemm = 0;
 inline constexpr int attribute_capability_major = 75;
 inline constexpr int attribute_capability_minor = 76;
 inline constexpr int nvml_insufficient_size = 7;
@@ -48,6 +58,43 @@ using cuDeviceGetAttribute = int(int*, int, int);
 using cuDeviceGetPCIBusId = int(char*, int, int);
 using cuDeviceGetUuid = int(Uuid*, int);
 using cuDeviceTotalMem_v2 = int(std::size_t*, int);
+using cuDevicePrimaryCtxRetain = int(Handle*, int);
+using cuCtxSetCurrent = int(Handle);
+using cuCtxSynchronize = int();
+using cuModuleLoadData = int(Handle*, const void*);
+using cuModuleGetFunction = int(Handle*, Handle, const char*);
+using cuMemGetInfo_v2 = int(std::size_t*, std::size_t*);
+using cuMemAlloc_v2 = int(Address*, std::size_t);
+using cuMemFree_v2 = int(Address);
+using cuMemAllocHost_v2 = int(void**, std::size_t);
+using cuMemFreeHost = int(void*);
+using cuMemcpyHtoD_v2 = int(Address, const void*, std::size_t);
+using cuMemcpyDtoH_v2 = int(void*, Address, std::size_t);
+using cuMemcpyDtoD_v2 = int(Address, Address, std::size_t);
+using cuLaunchKernel = int(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**,
+                           void**);
+using cuEventCreate = int(Handle*, unsigned);
+using cuEventRecord = int(Handle, Handle);
+using cuEventSynchronize = int(Handle);
+using cuEventElapsedTime = int(float*, Handle, Handle);
+
+using cublasCreate_v2 = int(Handle*);
+using cublasGetVersion_v2 = int(Handle, int*);
+using cublasSgemm_v2 = int(Handle, int, int, int, int, int, const float*, const float*, int, const float*, int,
+                           const float*, float*, int);
+
+using cudnnGetVersion = std::size_t();
+using cudnnGetErrorString = const char*(int);
+using cudnnCreate = int(Handle*);
+using cudnnCreateTensorDescriptor = int(Handle*);
+using cudnnCreateFilterDescriptor = int(Handle*);
+using cudnnCreateConvolutionDescriptor = int(Handle*);
+using cudnnSetTensor4dDescriptor = int(Handle, int, int, int, int, int, int);
+using cudnnSetFilter4dDescriptor = int(Handle, int, int, int, int, int, int);
+using cudnnSetConvolution2dDescriptor = int(Handle, int, int, int, int, int, int, int, int);
+using cudnnGetConvolutionForwardWorkspaceSize = int(Handle, Handle, Handle, Handle, Handle, int, std::size_t*);
+using cudnnConvolutionForward = int(Handle, const void*, Handle, const void*, Handle, const void*, Handle, int, void*,
+                                    std::size_t, const void*, Handle, void*);
 
 using nvmlInit_v2 = int();
 using nvmlErrorString = const char*(int);

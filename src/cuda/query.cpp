@@ -1,5 +1,7 @@
 #include "cuda/query.hpp"
 
+#include "base/encoding.hpp"
+#include "base/format.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {
@@ -19,6 +21,10 @@ DriverAnswer DriverAnswer::parse(ProcessResult process) {
 DriverAnswer query_driver(DriverApi api, std::chrono::milliseconds limit) {
   const Strings command{own_program(), std::string(driver_query_argument), api == DriverApi::cuda ? "cuda" : "nvml"};
   return DriverAnswer::parse(run_process(command, limit));
+}
+
+void tell(std::string_view key, std::string_view text) {
+  write_to(Stream::output, strf("\n{}{} {}\n", answer_mark, key, printable(text)));
 }
 
 }  // namespace gpuready

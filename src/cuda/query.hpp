@@ -32,6 +32,9 @@ struct DriverAnswer {
 /// In the parent.
 DriverAnswer query_driver(DriverApi api, std::chrono::milliseconds limit);
 
+/// In a child: prints one line of an answer, at once.
+void tell(std::string_view key, std::string_view text);
+
 /// In the child: loads the library named by `api`, "cuda" or "nvml", and prints its answers.
 void answer_driver_query(std::string_view api);
 

@@ -75,7 +75,7 @@ Findings container_findings(const Situation& situation);
 Verdict shared_memory_small(std::uint64_t size, const std::string& evidence, const std::string& cure);
 
 Findings toolkit_findings(const Situation& situation, bool asked);
-Findings compiler_findings(const Situation& situation);
+Findings compiler_findings(const Situation& situation, const Toolkit& toolkit);
 Findings msvc_findings(const Situation& situation, const Toolkit& toolkit, const HostCompiler& compiler);
 Findings system_cudnn_findings(const Situation& situation, bool asked);
 /// `framework` is null for the system's copy.

@@ -181,6 +181,11 @@ const GlibcClash* glibc_clash(const Situation& situation, const Version& cuda,
   });
 }
 
+bool toolkit_suits(const Situation& situation, const Toolkit& toolkit) {
+  const Verdict fault = own_fault(situation, toolkit);
+  return !toolkit.nvcc.empty() && (!fault || fault->severity != Severity::error);
+}
+
 Findings toolkit_findings(const Situation& situation, bool asked) {
   Findings findings;
   const auto& toolkits = situation.machine.toolkits;
@@ -197,7 +202,7 @@ Findings toolkit_findings(const Situation& situation, bool asked) {
   add(findings, ptx_too_new(situation, *selected));
   if (const auto mismatch = framework_mismatch(situation, *selected))
     findings.push_back(as(asked ? Severity::warning : Severity::note, *mismatch));
-  append(findings, compiler_findings(situation));
+  append(findings, compiler_findings(situation, *selected));
   return findings;
 }
 

@@ -14,6 +14,13 @@ namespace gpuready {
 const GlibcClash* glibc_clash(const Situation& situation, const Version& cuda,
                               const std::map<std::string, bool>& declared_noexcept = {});
 
+/// Whether a toolkit can build programs that run on these GPUs under this driver, given a host compiler.
+bool toolkit_suits(const Situation& situation, const Toolkit& toolkit);
+/// The newest GCC that it accepts, from its own header or else the table.
+std::optional<int> newest_gcc(const Knowledge& knowledge, const Toolkit& toolkit);
+/// Whether the host compiler that it would call by itself will do.
+bool own_compiler_suits(const Situation& situation, const Toolkit& toolkit);
+
 /// The toolkit's own limits, or else the table's.
 std::optional<MsvcRange> msvc_range(const Knowledge& knowledge, const Toolkit& toolkit);
 /// Why a toolkit and a toolset do not go together; empty if they do, or if that is unknown.

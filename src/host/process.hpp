@@ -24,6 +24,10 @@ struct ProcessResult {
 
 /// Runs the program at the path `command[0]`, with no shell and no input. At the time limit it and its children are
 /// killed, and not waited for: a process stuck inside a driver cannot die.
-ProcessResult run_process(const Strings& command, std::chrono::milliseconds limit);
+/// `variables` are NAME=value, and replace this process's own of those names.
+ProcessResult run_process(const Strings& command, std::chrono::milliseconds limit, const Strings& variables = {});
+
+/// This process's variables, with those changes.
+Strings environment_with(const Strings& variables);
 
 }  // namespace gpuready

@@ -20,7 +20,7 @@ namespace {
 using End = ProcessResult::End;
 
 /// Runs between fork and exec, so it may only make system calls.
-[[noreturn]] void become(char* const* arguments, int output, int errors) {
+[[noreturn]] void become(char* const* arguments, char* const* variables, int output, int errors) {
   setsid();                          // without a terminal it can neither prompt nor be stopped for trying to
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // its own group gets no Ctrl-C
   const rlimit no_core{0, 0};
@@ -29,8 +29,15 @@ using End = ProcessResult::End;
   const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
   dup2(nothing, STDIN_FILENO);
   dup2(errors, STDERR_FILENO);
-  execv(arguments[0], arguments);
+  execve(arguments[0], arguments, variables);
   _exit(127);
+}
+
+std::vector<char*> pointers_to(Strings& texts) {
+  std::vector<char*> pointers;
+  for (auto& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 /// Waits briefly for output. False at its end.
@@ -45,7 +52,7 @@ bool collect(int pipe, std::string& output, int wait_ms) {
 
 }  // namespace
 
-ProcessResult run_process(const Strings& command, std::chrono::milliseconds limit) {
+ProcessResult run_process(const Strings& command, std::chrono::milliseconds limit, const Strings& variables) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   std::array<int, 2> ends{};
   if (access(command.at(0).c_str(), X_OK) != 0 || pipe2(ends.data(), O_CLOEXEC) != 0) {
@@ -57,13 +64,13 @@ ProcessResult run_process(const Strings& command, std::chrono::milliseconds limi
   const native::Descriptor error_reader(ends[0]);
   native::Descriptor error_writer(ends[1]);
   Strings owned = command;
-  std::vector<char*> arguments;
-  for (auto& argument : owned) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
+  Strings entries = environment_with(variables);
+  const std::vector<char*> arguments = pointers_to(owned);
+  const std::vector<char*> environment = pointers_to(entries);
 
   const pid_t child = fork();
   if (child < 0) return {.reason = native::last_error()};
-  if (child == 0) become(arguments.data(), writer.get(), error_writer.get());
+  if (child == 0) become(arguments.data(), environment.data(), writer.get(), error_writer.get());
   writer.close();
   error_writer.close();
 

@@ -9,7 +9,7 @@ using End = ProcessResult::End;
 
 }  // namespace
 
-ProcessResult run_process(const Strings& command, std::chrono::milliseconds limit) {
+ProcessResult run_process(const Strings& command, std::chrono::milliseconds limit, const Strings& variables) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};
   const native::Pipe pipe;
@@ -25,6 +25,8 @@ ProcessResult run_process(const Strings& command, std::chrono::milliseconds limi
   SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);  // inherited: a crash opens no dialog
 
   std::wstring line = native::command_line(command);
+  std::wstring environment;
+  for (const auto& entry : environment_with(variables)) environment.append(native::widen(entry)).push_back(L'\0');
   STARTUPINFOW startup{.cb = sizeof startup,
                        .dwFlags = STARTF_USESTDHANDLES,
                        .hStdInput = nothing.get(),
@@ -32,7 +34,8 @@ ProcessResult run_process(const Strings& command, std::chrono::milliseconds limi
                        .hStdError = error_pipe.writer()};
   PROCESS_INFORMATION started{};
   if (CreateProcessW(native::widen(command.at(0)).c_str(), line.data(), nullptr, nullptr, TRUE,
-                     CREATE_SUSPENDED | CREATE_NO_WINDOW, nullptr, nullptr, &startup, &started) == 0) {
+                     CREATE_SUSPENDED | CREATE_NO_WINDOW | CREATE_UNICODE_ENVIRONMENT,
+                     variables.empty() ? nullptr : environment.data(), nullptr, &startup, &started) == 0) {
     return {.reason = native::last_error()};
   }
   const native::Handle child(started.hProcess);

@@ -81,6 +81,7 @@ void fields(Visitor& v, Gpu& x) {
   v.word("bound_to", x.bound_to);
   v("assumed", x.assumed);
   v("offered", x.offered);
+  v("ordinal", x.ordinal);
   v("memory", x.memory);
   v("free_memory", x.free_memory);
   v("mode", x.mode);
@@ -359,6 +360,7 @@ void fields(Visitor& v, Machine& x) {
   v("toolkits", x.toolkits);
   v("other_compilers", x.other_compilers);
   v("cudnns", x.cudnns);
+  v("cublas", x.cublas);
   v("cudnns_off_path", x.cudnns_off_path);
   v("python", x.python);
   v("python_known", x.python_known);

@@ -29,6 +29,8 @@ struct Gpu {
 
   /// Whether cuInit offered it to this process.
   std::optional<bool> offered;
+  /// Its number in CUDA, if so.
+  std::optional<int> ordinal;
   std::optional<std::uint64_t> memory;
   std::optional<std::uint64_t> free_memory;
   enum class Mode { shared, exclusive, prohibited };

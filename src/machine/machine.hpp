@@ -93,6 +93,8 @@ struct Machine {
   std::map<int, std::string> other_compilers;
   /// What a program outside Python would load, newest major version first.
   std::optional<std::vector<Cudnn>> cudnns;
+  /// The path of the cuBLAS that such a program would load; empty if there is none.
+  std::string cublas;
   /// Copies of cuDNN that the loader does not find.
   Strings cudnns_off_path;
   /// Empty if there is none, or if `python_known` is false.

@@ -2,6 +2,7 @@
 
 #include "diagnose/remedy.hpp"
 #include "diagnose/situation.hpp"
+#include "diagnose/toolkit_fit.hpp"
 #include "plan/step.hpp"
 
 // Changes to the operating system, in the words of this machine's package manager.
@@ -19,6 +20,8 @@ Steps steps_for(const Situation& situation, const remedy::UseWsl& wanted);
 Steps steps_for(const Situation& situation, const remedy::ConvertDistribution& wanted);
 /// Nothing for an action that is the same in Windows.
 std::optional<Steps> windows_steps_for(const Situation& situation, remedy::Action action);
+/// The call of vcvarsall.bat that sets a shell up for this toolset.
+Strings vcvars_call(const InstalledToolset& chosen);
 Steps install_msvc(const Situation& situation, const Toolkit& toolkit);
 
 Steps steps_for(const Situation& situation, const remedy::EngineAction& action);

@@ -165,14 +165,20 @@ std::optional<Steps> windows_steps_for(const Situation& situation, Action action
              "guide beside cuDNN, on PATH.")};
 }
 
+Strings vcvars_call(const InstalledToolset& chosen) {
+  const Version& version = chosen.toolset->version;
+  // Without "call", cmd would take the quotes off a path that has brackets.
+  Strings words{"call", to_windows_path(chosen.studio->vcvarsall), version < Version{14, 10} ? "x86_amd64" : "x64"};
+  if (chosen.studio->toolsets.size() > 1) words.push_back("-vcvars_ver=" + version.first(2).str());
+  return words;
+}
+
 Steps install_msvc(const Situation& situation, const Toolkit& toolkit) {
   const WindowsTable& table = situation.knowledge.windows;
   if (const auto accepted = accepted_toolsets(situation, toolkit); !accepted.empty()) {
-    const auto [studio, toolset] = accepted.back();
-    // Without "call", cmd would take the quotes off a path that has brackets.
-    Strings command{"cmd.exe", "/k", "call", to_windows_path(studio->vcvarsall),
-                    toolset->version < Version{14, 10} ? "x86_amd64" : "x64"};
-    if (studio->toolsets.size() > 1) command.push_back("-vcvars_ver=" + toolset->version.first(2).str());
+    const VisualStudio* studio = accepted.back().studio;
+    Strings command{"cmd.exe", "/k"};
+    append(command, vcvars_call(accepted.back()));
     return {as_user(strf("Open a prompt with the 64-bit compiler of {}, and run nvcc there", studio->name), command)};
   }
   const ToolsetInfo* offer = nullptr;

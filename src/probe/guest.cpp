@@ -16,16 +16,6 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view refusal_mark = "@gpuready refuses: ";
 
-/// `wsl --exec` starts no shell, so nothing has read .bashrc, where people set PATH and activate environments.
-bool take_variables_from_shell() {
-  const std::string mark = "gpuready-variables";
-  const std::string shell = Environment::current().filled("SHELL").value_or("/bin/sh");
-  const ProcessResult result = run_process({shell, "-i", "-l", "-c", "echo " + mark + "; env -0"}, 10s);
-  const Strings entries = words(after(result.output, mark + "\n"), std::string_view("\0", 1));
-  for (const auto& entry : entries) set_variable(std::string(before(entry, "=")), std::string(after(entry, "=")));
-  return !entries.empty();
-}
-
 /// A command typed in Windows always starts on a Windows drive, whether or not any work is kept there.
 bool looks_like_a_project(const std::string& folder) {
   const Strings marks{".git", ".devcontainer", "*compose.y*ml", "Dockerfile", "pyproject.toml", "requirements.txt",
@@ -36,8 +26,17 @@ bool looks_like_a_project(const std::string& folder) {
 
 }  // namespace
 
+bool take_variables_from_shell() {
+  const std::string mark = "gpuready-variables";
+  const std::string shell = Environment::current().filled("SHELL").value_or("/bin/sh");
+  const ProcessResult result = run_process({shell, "-i", "-l", "-c", "echo " + mark + "; env -0"}, 10s);
+  const Strings entries = words(after(result.output, mark + "\n"), std::string_view("\0", 1));
+  for (const auto& entry : entries) set_variable(std::string(before(entry, "=")), std::string(after(entry, "=")));
+  return !entries.empty();
+}
+
 Strings question_for(const ProbeOptions& options) {
-  Strings question{"python=" + options.python};
+  Strings question{std::string(facts_argument), "python=" + options.python};
   if (!options.wsl.empty()) question.emplace_back("shell");
   if (options.live) question.emplace_back("live");
   if (options.software) question.emplace_back("software");

@@ -10,7 +10,14 @@
 // One gpuready asks another, in a WSL distribution or a container, for its facts. Both ends are here.
 namespace gpuready {
 
-/// What follows remote's facts_argument.
+/// The first argument by which the guest is asked for its facts.
+inline constexpr std::string_view facts_argument = "--internal-facts";
+/// In front of any other command line: run it with the variables of the user's shell.
+inline constexpr std::string_view shell_argument = "--internal-shell";
+/// `wsl --exec` starts no shell, so nothing has read .bashrc, where people set PATH and activate environments. False if
+/// the shell does not tell.
+bool take_variables_from_shell();
+
 Strings question_for(const ProbeOptions& options);
 /// In the guest: what to print.
 std::string answer_question(const std::shared_ptr<const Knowledge>& knowledge, const Strings& question);

@@ -53,6 +53,8 @@ std::optional<DriverLibrary> locate_driver_library(const Context& context, const
 void merge_live_answers(const DriverAnswer& cuda, const DriverAnswer& nvml, Machine& machine);
 
 std::vector<Toolkit> probe_toolkits(const Context& context, const std::optional<Python>& python);
+/// The copy that the loader picks for the toolkit's version, or else the newest that it finds. Empty if there is none.
+std::string probe_cublas(const Context& context, const std::optional<Version>& cuda);
 /// The lib folders of the toolkits in the usual places.
 Strings toolkit_library_folders(const Context& context);
 /// The compiler that `nvcc` would call.

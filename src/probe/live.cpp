@@ -87,6 +87,7 @@ void merge_devices(const DriverAnswer& cuda, const DriverAnswer& nvml, Machine& 
       Gpu& gpu = nameless(facts) && unmatched != nullptr ? *unmatched : gpu_for(gpus, facts, under_wsl);
       add_facts(gpu, facts);
       gpu.offered = true;
+      gpu.ordinal = leading_number(text(facts, "device"));
     }
   }
   if (!gpus.empty()) machine.gpus = std::move(gpus);

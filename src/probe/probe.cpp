@@ -22,8 +22,9 @@ class Prober {
   }
 
   Machine run() && {
-    finish("the system",
-           start([software = options_.software](const Context& context) { return probe_system(context, software); }),
+    finish("the system", start([packages = options_.software || options_.engines](const Context& context) {
+             return probe_system(context, packages);
+           }),
            machine_.system);
     const System& system = machine_.system;
     finish("WSL", start([system](const Context& context) { return probe_wsl(context, system); }), machine_.wsl);
@@ -129,6 +130,8 @@ class Prober {
       machine_.python->fully_read = machine_.python->fully_read && read;
     }
     finish("the toolkits", std::move(toolkits), machine_.toolkits);
+    const auto cuda = machine_.selected_toolkit() == nullptr ? std::nullopt : machine_.selected_toolkit()->version;
+    finish("cuBLAS", start([cuda](const Context& context) { return probe_cublas(context, cuda); }), machine_.cublas);
     finish("the compilers", std::move(compilers), machine_.other_compilers);
     if (machine_.windows && system.windows) {
       finish("Visual Studio", start(probe_visual_studios), machine_.windows->visual_studios);

@@ -42,7 +42,7 @@ Strings files_in(const FileSystem& files, const std::string& folder) {
     if (contains(name, "compose")) append(found, files.glob(folder, std::string(before(name, ".")) + ".override.y*ml"));
     return found;
   }
-  const Strings several = files.glob(folder, ".devcontainer/*/devcontainer.json");
+  Strings several = files.glob(folder, ".devcontainer/*/devcontainer.json");
   if (several.size() > 1) throw Error("the folder has several dev containers. Name one: " + join(several, ", "));
   if (!several.empty()) return several;
   throw Error("the folder has no Compose file, devcontainer.json or Dockerfile");
@@ -74,13 +74,18 @@ const Engine* find_image(const Site& site, const Machine& host, Service& service
   });
 }
 
+}  // namespace
+
 Strings gpu_options(const Engine& engine) {
   if (engine.kind == Engine::Kind::podman) return {"--device", "nvidia.com/gpu=all"};
   return engine.kind == Engine::Kind::snap ? Strings{"--runtime", "nvidia", "--env", "NVIDIA_VISIBLE_DEVICES=all"}
                                            : Strings{"--gpus", "all"};
 }
 
-}  // namespace
+const Engine* engine_with(const Site& site, const Machine& host, const std::string& image) {
+  Service service{.image = image};
+  return find_image(site, host, service);
+}
 
 Workload read_workload(const std::shared_ptr<const Knowledge>& knowledge, const std::string& typed,
                        const Strings& merged) try {

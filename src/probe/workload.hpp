@@ -5,6 +5,7 @@
 
 #include "machine/workload.hpp"
 #include "probe/probe.hpp"
+#include "remote/site.hpp"
 
 namespace gpuready {
 
@@ -12,6 +13,11 @@ namespace gpuready {
 /// `merged` are further Compose files.
 Workload read_workload(const std::shared_ptr<const Knowledge>& knowledge, const std::string& typed,
                        const Strings& merged);
+
+/// The first engine that answers and has the image, or null.
+const Engine* engine_with(const Site& site, const Machine& host, const std::string& image);
+/// The options by which it is asked for every GPU.
+Strings gpu_options(const Engine& engine);
 
 /// Adds what the engines of `host` know of the images, and looks inside those that they have. `with_gpu` also tries
 /// each with the GPU.

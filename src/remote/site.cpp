@@ -51,7 +51,7 @@ ProcessResult Site::locate_program() const {
 ProcessResult Site::ask(const Strings& question) const {
   ProcessResult located = locate_program();
   if (!located.succeeded()) return located;
-  Strings command{located.output, std::string(facts_argument)};
+  Strings command{located.output};
   append(command, question);
   return run(command);
 }
@@ -78,7 +78,7 @@ ProcessResult Site::ask_in_container(const std::string& client, const std::strin
                   "--entrypoint",
                   "/.gpuready"};
   append(command, options);
-  append(command, {"--", image, std::string(facts_argument)});
+  append(command, {"--", image});
   append(command, question);
   ProcessResult result = run(command);
   // A container outlives its client.

@@ -8,9 +8,6 @@
 
 namespace gpuready {
 
-/// The first argument by which one gpuready asks another, in a guest, for its facts as JSON.
-inline constexpr std::string_view facts_argument = "--internal-facts";
-
 /// Where commands run: here, or inside a WSL distribution. No shell stands between.
 class Site {
  public:
@@ -20,7 +17,7 @@ class Site {
 
   [[nodiscard]] ProcessResult run(const Strings& command) const;
 
-  /// Asks the Linux gpuready here. Throws Error if there is no such program to run.
+  /// Runs the Linux gpuready here, with the arguments `question`. Throws Error if there is no such program to run.
   [[nodiscard]] ProcessResult ask(const Strings& question) const;
   /// Asks it inside a new container, which is never pulled, has no network and is removed afterwards. None of the
   /// image's own programs is started.

@@ -31,4 +31,12 @@ Json Json::array(const std::vector<Json>& values) {
 
 std::string Json::str() const { return value_->dump(2, ' ', true, Value::error_handler_t::replace) + "\n"; }
 
+Json::Json(double value) : value_(std::make_shared<nlohmann::ordered_json>(value)) {}
+
+Json Json::numbers(const std::map<std::string, double>& values) {
+  Json json = object({});
+  for (const auto& [name, value] : values) (*json.value_)[name] = value;
+  return json;
+}
+
 }  // namespace gpuready

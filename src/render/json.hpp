@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,6 +22,7 @@ class Json {
   Json(bool value);
   Json(int value);
   Json(std::uint64_t value);
+  Json(double value);
   Json(const char* value);
   Json(std::string_view value);
   Json(const std::string& value);
@@ -38,6 +40,7 @@ class Json {
     for (const auto& element : range) values.push_back(convert(element));
     return array(values);
   }
+  static Json numbers(const std::map<std::string, double>& values);
   /// Null for an empty string.
   static Json unless_empty(const std::string& text) { return text.empty() ? Json() : Json(text); }
 

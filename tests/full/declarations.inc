@@ -1,5 +1,7 @@
 // The start of a file that test_toolkits.py completes, with one check for each function in cuda/api.hpp.
+#include <cublas_v2.h>
 #include <cuda.h>
+#include <cudnn.h>
 #include <nvml.h>
 
 #include <cstddef>
@@ -8,6 +10,8 @@
 // The headers map these names to newer calls. The libraries keep both.
 #undef nvmlDeviceGetComputeRunningProcesses
 #undef cuDeviceGetUuid
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float*, CUevent, CUevent);
 extern "C" nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t, unsigned*, nvmlProcessInfo_v1_t*);
 extern "C" CUresult cuDeviceGetUuid(CUuuid*, CUdevice);
 
@@ -19,7 +23,7 @@ namespace api = gpuready::api;
 template <typename Ours, typename Theirs>
 constexpr bool passed_alike() {
   if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
-    if constexpr (std::is_same_v<Ours, void*>) return true;
+    if constexpr (std::is_void_v<std::remove_pointer_t<Ours>>) return true;
     else return sizeof(std::remove_pointer_t<Ours>) == sizeof(std::remove_pointer_t<Theirs>);
   } else {
     return sizeof(Ours) == sizeof(Theirs) && std::is_pointer_v<Ours> == std::is_pointer_v<Theirs>;
@@ -40,3 +44,11 @@ static_assert(api::nvml_mode_prohibited == NVML_COMPUTEMODE_PROHIBITED);
 static_assert(api::nvml_mode_exclusive_process == NVML_COMPUTEMODE_EXCLUSIVE_PROCESS);
 static_assert(offsetof(api::NvmlPciInfo, bus) == offsetof(nvmlPciInfo_t, bus));
 static_assert(offsetof(api::NvmlMemory, free) == offsetof(nvmlMemory_t, free));
+static_assert(api::attribute_multiprocessors == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+static_assert(api::launch_buffer_pointer == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT);
+static_assert(api::launch_buffer_size == CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT);
+static_assert(api::cublas_as_is == CUBLAS_OP_N);
+static_assert(api::cudnn_float == CUDNN_DATA_FLOAT);
+static_assert(api::cudnn_nchw == CUDNN_TENSOR_NCHW);
+static_assert(api::cudnn_cross_correlation == CUDNN_CROSS_CORRELATION);
+static_assert(api::cudnn_implicit_gemm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM);

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from rig import elf, real
-from rig.run import PROGRAM, check, doctor
+from rig.run import PROGRAM, check, doctor, refused, verify
 from rig.samples import COMPOSE, DAEMON, SAVED_AS, WHOLE
 from rig.tree import LIB, Tree
 from rig.venv import Venv
@@ -158,6 +158,18 @@ def test_what_an_image_holds_is_judged_for_the_gpu(tree, podman):
     assert cause("RTX 5090", "580.95.05") == "framework.no-kernel-for-gpu"
     assert cause("RTX 4090", "535.183.01") == "container.image-too-new"
     assert subprocess.check_output(["podman", "ps", "--all", "--quiet"], env=podman) == b""
+
+
+def test_verify_inside_an_image(tree, podman):
+    name = image_of(tree.write("tmp/kept"), podman)
+    report = verify("driver", "train", "--samples", "2000", "--device", "cpu", "--image", name, env=podman)
+    assert [(check["status"], check["image"]) for check in report["checks"]] == [("passed", name)] * 2
+    assert verify("torch", "--device", "cpu", "--image", name, env=podman)["cause"] == "framework.missing"
+    assert (
+        verify("driver", "--image", name, "--gpu", "T4", "--driver", "580", env=podman)["cause"]
+        == "container.toolkit-missing"
+    )
+    assert "pulls none" in refused("verify", "--image", "localhost/absent", env=podman)
 
 
 def test_a_driver_left_in_an_image(tree, podman):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from rig import elf, real
-from rig.run import PROGRAM, doctor
+from rig.run import PROGRAM, doctor, verify
 from rig.tree import Tree
 
 pytestmark = pytest.mark.skipif(
@@ -47,6 +47,15 @@ def test_a_real_libcuda_without_its_module(tree):
         "12.9",
         False,
     )
+
+
+@pytest.mark.parametrize("cause", ["driver.missing", "driver.stub-loaded", "driver.module-not-loaded"])
+def test_verify_names_what_keeps_it_from_starting(tmp_path, cause):
+    if cause == "driver.stub-loaded":
+        stubs(tmp_path, "c129", "libcuda.so")
+    folder = real.conda("compat129") / "cuda-compat" if cause == "driver.module-not-loaded" else tmp_path
+    report = verify("--gpu", "RTX 4090", wrapper=real.sandbox(), env={"LD_LIBRARY_PATH": folder})
+    assert (report["cause"], report.checks("passed")) == (cause, [])
 
 
 def test_a_real_compat_library_on_a_geforce(tree):

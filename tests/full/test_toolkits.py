@@ -78,6 +78,7 @@ def test_our_declarations_agree_with_the_real_headers(tmp_path):
     checks = "".join(f'static_assert(alike(static_cast<api::{n}*>(nullptr), &::{n}), "{n}");\n' for n in names)
     (tmp_path / "check.cpp").write_text((TOP / "tests/full/declarations.inc").read_text() + checks)
     includes = [TOP / "src", toolkit("wheels") / "include", real.conda("nvml") / "targets/x86_64-linux/include"]
+    includes += real.site(real.venv("torch")).glob("nvidia/cu*/include")  # cuBLAS and cuDNN
     command = [
         "g++",
         "-std=c++20",

@@ -46,7 +46,7 @@ def test_redaction_leaks_nothing_and_changes_no_verdict(tmp_path, seed):
     variables = {
         "CUDA_VISIBLE_DEVICES": rng.choice([f"GPU-{uuids[2]}", f"GPU-{uuids[1][:8]}", f"GPU-{uuids[0]}", "0"]),
         "CUDA_HOME": f"https://{user}:{password}@mirror.example/cuda?access_token={token}",
-        "PATH": f"/usr/bin:/home/{other}/bin:/opt/{host}/bin",
+        "PATH": f"/usr/bin:/home/{other}/bin:/opt/{host}/bin:/mnt/d/OneDrive - {project} Ltd/bin",
     }
     # A tree has no variables, so they are put into its snapshot, which is then taken again.
     facts = json.loads(snapshot("--root", tree.root, "--python", prefix))

@@ -87,12 +87,15 @@ def program(path, source="", **options):
     return place(built("", source=source + "\nint main(void) { return 0; }\n", **options), path)
 
 
+STANDIN_DRIVER = ["-std=c++20", "-O1", "-shared", f"-I{TOP}/src"]
+STANDIN_DRIVER += [TOP / f"tests/standin/{name}.cpp" for name in ("driver", "devices", "grid")]
+
+
 @functools.cache
 def standin_driver():
     """A folder for LD_LIBRARY_PATH."""
     folder = Path(tempfile.mkdtemp(dir=SCRATCH.name))
-    source = TOP / "tests/standin/driver.cpp"
-    command = ["g++", "-std=c++20", "-shared", "-fPIC", f"-I{TOP}/src", source, "-o", folder / "libcuda.so.1"]
+    command = ["g++", "-fPIC", *STANDIN_DRIVER, "-o", folder / "libcuda.so.1"]
     subprocess.run(command, check=True)
     shutil.copy(folder / "libcuda.so.1", folder / "libnvidia-ml.so.1")
     return folder

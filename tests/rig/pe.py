@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 
 from rig import elf
-from rig.run import TOP
 
 MINGW = "x86_64-w64-mingw32-"
 
@@ -43,6 +42,5 @@ def dll(path, imports=(), **options):
 @functools.cache
 def standin_driver():
     out = Path(elf.SCRATCH.name) / "driver.dll"
-    flags = ["-std=c++20", "-shared", "-static", f"-I{TOP}/src"]
-    subprocess.run([MINGW + "g++-posix", *flags, TOP / "tests/standin/driver.cpp", "-o", out], check=True)
+    subprocess.run([MINGW + "g++-posix", "-static", *elf.STANDIN_DRIVER, "-o", out], check=True)
     return out

@@ -33,6 +33,9 @@ WHEELS = {
         "nvidia-cuda-cccl==13.0.85",
     ],
     "old": ["nvidia-nvjitlink-cu12==12.1.105", "nvidia-cublas-cu12==12.1.3.1"],
+    "ptxas11": ["nvidia-cuda-nvcc-cu11==11.8.89"],
+    "chainer": ["setuptools<70", "wheel", "numpy==1.23.5"],
+    "ms_sound": ["mindspore==2.10.0", "numpy<2"],
     "ms": ["mindspore==2.10.0"],
 }
 CONDA = {
@@ -66,7 +69,10 @@ def new_venv(folder, *requirements):
 @functools.cache
 def venv(name):
     if not (CACHE / name / "ready").exists():
-        (new_venv(CACHE / name, *WHEELS[name]) / "ready").touch()
+        new_venv(CACHE / name, *WHEELS[name])
+        if name == "chainer":  # its build needs that old setuptools
+            uv(CACHE / name, "install", "--no-build-isolation", "chainer==7.8.1")
+        (CACHE / name / "ready").touch()
     return CACHE / name
 
 

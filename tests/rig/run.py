@@ -10,7 +10,7 @@ DATA = TOP / "tests/data"
 PROGRAM = os.environ.get("GPUREADY", str(TOP / "build/release/gpuready"))
 
 
-def run(*arguments, env=None, cwd="/", wrapper=(), user=None, program=PROGRAM, input=""):
+def run(*arguments, env=None, cwd="/", wrapper=(), user=None, program=PROGRAM, input="", timeout=120):
     """Only the variables in `env` are set, so the developer's own do not leak in."""
     result = subprocess.run(
         [*wrapper, program, *map(str, arguments)],
@@ -19,7 +19,7 @@ def run(*arguments, env=None, cwd="/", wrapper=(), user=None, program=PROGRAM, i
         user=user,
         capture_output=True,
         input=input if isinstance(input, bytes) else input.encode(),
-        timeout=120,
+        timeout=timeout,
         check=False,
     )
     result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
@@ -48,6 +48,9 @@ class Report(dict):
 
     def layer(self, name):
         return next(layer["summary"] for layer in self["layers"] if layer["id"] == name)
+
+    def checks(self, status):
+        return [(check["name"], check["gpu"]) for check in self["checks"] if check["status"] == status]
 
     def counts(self):
         return {stop["place"]: stop["count"] for stop in self["gpu_counts"]}
@@ -97,6 +100,14 @@ def explain(text, *arguments, text_only=True, **options):
 
 def check(target, *arguments, **options):
     return judged("container", ["check", target, *arguments], options)
+
+
+def verify(*arguments, **options):
+    report = judged("verify", arguments, options)
+    assert bool(report.checks("failed")) == bool(report["cause"])
+    assert report["passed"] == (bool(report.checks("passed")) and not report["cause"])
+    assert all(check["detail"] for check in report["checks"] if check["status"] != "passed")
+    return report
 
 
 def snapshot(*arguments, **options):

@@ -4,8 +4,8 @@
 //   STANDIN_OFFERED              how many of those CUDA offers (all)
 //   STANDIN_MODE, STANDIN_PROCESSES, STANDIN_FREE_MIB, STANDIN_MIG, STANDIN_LOST   the state of every GPU
 //   STANDIN_TCC                  how many of them are in TCC mode (none)
+// devices.cpp has the calls that do work.
 #include <chrono>
-
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -68,6 +68,7 @@ int cuDeviceGet(int* device, int index) { return give(device, index); }
 int cuDeviceGetName(char* name, int size, int device) { return give_text(name, size, "Stand-in %d", device); }
 int cuDeviceGetPCIBusId(char* id, int size, int device) { return give_text(id, size, "0000:%02X:00.0", 0xE0 + device); }
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
+  if (attribute == gpuready::api::attribute_multiprocessors) return give(value, 1 + device % 2);
   return give(value,
               attribute == gpuready::api::attribute_capability_major ? gpus().at(device) / 10 : gpus().at(device) % 10);
 }

@@ -5,8 +5,9 @@ import subprocess
 
 import pytest
 
+from rig import elf
 from rig.cases import Cases, fires_and_nearly_misses
-from rig.run import check, doctor, refused
+from rig.run import check, doctor, refused, verify
 from rig.tree import Tree
 from rig.wine import SYSTEM
 from rig.wsl import wsl_sandbox
@@ -233,6 +234,11 @@ def test_the_distributions_are_listed_without_starting_any(pc):
     ]
     assert report["findings"] == []
     assert pc.doctor("--wsl", "古い")["cause"] == "wsl.version-1"
+
+
+def test_verify_runs_inside_the_distribution(pc):
+    report = verify("driver", *INSIDE, **starts(ready(pc), LD_LIBRARY_PATH=str(elf.standin_driver())).options())
+    assert (report["cause"], report.checks("passed")) == (None, [("memory", 0), ("copies", 0), ("product", 0)])
 
 
 def test_what_cannot_be_examined_is_refused(pc):

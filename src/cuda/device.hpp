@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstring>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "cuda/api.hpp"
+
+// Work on a GPU through the driver API. Only for a child process: a broken driver can hang or crash its caller.
+namespace gpuready {
+
+/// The driver's CUDA library. Never libcuda.so: that name is missing under WSL, and is often the toolkit's stub.
+const char* cuda_library_name();
+
+class CudaError : public Error {
+ public:
+  CudaError(int status, const std::string& message) : Error(message), code(status) {}
+  int code;
+};
+
+/// Memory on a GPU. It converts to its address, which is what a kernel takes.
+class DeviceBuffer {
+ public:
+  DeviceBuffer(const DeviceBuffer&) = delete;
+  DeviceBuffer& operator=(const DeviceBuffer&) = delete;
+  DeviceBuffer(DeviceBuffer&& other) noexcept;
+  ~DeviceBuffer();
+
+  [[nodiscard]] api::Address address() const { return address_; }
+
+ private:
+  friend class Device;
+  explicit DeviceBuffer(api::Address address) : address_(address) {}
+  api::Address address_;
+};
+
+/// Each call makes this GPU the current one, and throws CudaError if the driver refuses.
+class Device {
+ public:
+  struct Grid {
+    unsigned x = 1;
+    unsigned y = 1;
+  };
+
+  /// The context is the primary one, which cuBLAS and cuDNN use too.
+  explicit Device(int ordinal);
+
+  /// The driver compiles the PTX for this GPU.
+  void load(const std::string& ptx);
+  [[nodiscard]] int multiprocessors() const;
+  [[nodiscard]] std::size_t free_memory() const;
+
+  [[nodiscard]] DeviceBuffer allocate(std::size_t bytes) const;
+  /// Host memory that the GPU can reach directly.
+  [[nodiscard]] std::shared_ptr<void> allocate_pinned(std::size_t bytes) const;
+  void upload(api::Address to, const void* from, std::size_t bytes) const;
+  void download(void* to, api::Address from, std::size_t bytes) const;
+  void copy(api::Address to, api::Address from, std::size_t bytes) const;
+
+  template <typename T>
+  [[nodiscard]] DeviceBuffer put(const std::vector<T>& values) const {
+    DeviceBuffer buffer = allocate(values.size() * sizeof(T));
+    upload(buffer.address(), values.data(), values.size() * sizeof(T));
+    return buffer;
+  }
+  template <typename T>
+  [[nodiscard]] std::vector<T> get(api::Address from, std::size_t count) const {
+    std::vector<T> values(count);
+    download(values.data(), from, count * sizeof(T));
+    return values;
+  }
+
+  /// The arguments go as one block, whose size the driver holds to the kernel's parameters.
+  template <typename... Args>
+  void launch(const std::string& kernel, Grid grid, unsigned threads, const Args&... arguments) {
+    std::string block;
+    (pack(block, arguments), ...);
+    launch_packed(kernel, grid, threads, block);
+  }
+  void synchronize() const;
+
+  /// Marks a start in the GPU's own queue. seconds() waits for the work since, and gives its time.
+  void start_clock() const;
+  [[nodiscard]] double seconds() const;
+
+ private:
+  template <typename T>
+  static void pack(std::string& block, const T& value) {
+    static_assert(std::is_arithmetic_v<T>);
+    const std::size_t at = (block.size() + sizeof(T) - 1) / sizeof(T) * sizeof(T);
+    block.resize(at + sizeof(T));
+    std::memcpy(&block[at], &value, sizeof(T));
+  }
+  static void pack(std::string& block, const DeviceBuffer& buffer) { pack(block, buffer.address()); }
+  void launch_packed(const std::string& kernel, Grid grid, unsigned threads, std::string& arguments);
+  void use() const;
+
+  int device_ = 0;
+  api::Handle context_ = nullptr;
+  api::Handle module_ = nullptr;
+  api::Handle start_ = nullptr;
+  api::Handle stop_ = nullptr;
+  std::map<std::string, api::Handle> kernels_;
+};
+
+}  // namespace gpuready

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <barrier>
+#include <functional>
+#include <thread>
+#include <vector>
+
+#include "verify/programs/shapes.hpp"
+#include "verify/work.hpp"
+
+namespace gpuready {
+
+/// The CPU's side of each comparison, on all its cores and with AVX2 where it has that, so that a speed-up is honest.
+class Cpu {
+ public:
+  Cpu();
+  Cpu(const Cpu&) = delete;
+  Cpu& operator=(const Cpu&) = delete;
+  ~Cpu();
+
+  [[nodiscard]] int threads() const { return threads_; }
+  /// c = a b, with c in row order.
+  void multiply(const float* a, const float* b, float* c, const ProductShape& shape);
+  /// The pull of all bodies on each.
+  std::vector<shapes::Body> attract(const std::vector<shapes::Body>& bodies);
+  /// Shares the range from 0 to `count` out among the threads, and waits for them.
+  void share(int count, const std::function<void(int, int)>& work);
+
+ private:
+  void do_part(int index) const;
+
+  int threads_;
+  std::barrier<> gate_;
+  /// Null tells the workers to end.
+  const std::function<void(int, int)>* work_ = nullptr;
+  int count_ = 0;
+  std::vector<float> packed_;
+  std::vector<std::jthread> workers_;
+};
+
+}  // namespace gpuready

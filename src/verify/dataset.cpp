@@ -1,0 +1,151 @@
+#include "verify/dataset.hpp"
+
+#include <algorithm>
+#include <random>
+#include <tuple>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "base/path.hpp"
+#include "binary/gzip.hpp"
+#include "host/file_system.hpp"
+
+namespace gpuready {
+namespace {
+
+constexpr std::size_t largest_file = 1U << 30U;
+
+struct IdxFile {
+  std::string path;
+  std::vector<std::uint64_t> sizes;
+  std::string values;
+};
+
+/// Two zero bytes, the type, the number of dimensions, each one's size in big-endian order, and the values.
+IdxFile read_idx(const FileSystem& files, const std::string& path, std::size_t dimensions) try {
+  IdxFile file{path, {}, read_unpacked(*files.open(path), largest_file)};
+  const std::string& bytes = file.values;
+  const std::size_t header = 4 + 4 * dimensions;
+  if (bytes.size() < header || u16(bytes, 0) != 0) throw Error(bytes.empty() ? "it is empty" : "it is not an IDX file");
+  if (u8(bytes, 2) != 8) throw Error("its values are not unsigned bytes");
+  if (u8(bytes, 3) != dimensions)
+    throw Error(
+        strf("it has {} dimensions, and {} have {}", u8(bytes, 3), dimensions == 1 ? "labels" : "images", dimensions));
+  double count = 1;
+  for (std::size_t at = 4; at < header; at += 4) {
+    file.sizes.push_back(u8(bytes, at) << 24U | u8(bytes, at + 1) << 16U | u8(bytes, at + 2) << 8U | u8(bytes, at + 3));
+    count *= static_cast<double>(file.sizes.back());
+  }
+  if (count != static_cast<double>(bytes.size() - header))
+    throw Error(strf("its header promises {:.0f} values, and it holds {}", count, bytes.size() - header));
+  if (count == 0) throw Error("it holds no values");
+  file.values.erase(0, header);
+  return file;
+} catch (const Error& error) {
+  throw Error(strf("cannot use {}: {}", path, error.what()));
+}
+
+Dataset::Part read_part(const FileSystem& files, const std::string& folder, const Strings& prefixes, Dataset& data) {
+  const auto find = [&](const std::string& kind) {
+    for (const auto& prefix : prefixes) {
+      for (const auto& path : files.glob(folder, strf("*{}-{}*ubyte*", prefix, kind))) {
+        if (!files.is_folder(path)) return path;
+      }
+    }
+    throw Error(strf("--data {}: there is no {}-{}-idx{}-ubyte in it, gzipped or not", folder, prefixes[0], kind,
+                     kind == "images" ? 3 : 1));
+  };
+  constexpr std::uint64_t longest_side = 256;
+  IdxFile images = read_idx(files, find("images"), 3);
+  IdxFile labels = read_idx(files, find("labels"), 1);
+  if (images.sizes[0] != labels.sizes[0])
+    throw Error(
+        strf("{} has {} images, and {} has {} labels", images.path, images.sizes[0], labels.path, labels.sizes[0]));
+  if (std::max(images.sizes[1], images.sizes[2]) > longest_side)
+    throw Error(strf("{} has images past the limit of 256 pixels a side", images.path));
+  const std::pair<int, int> size(images.sizes[1], images.sizes[2]);
+  if (data.height != 0 && size != std::pair(data.height, data.width))
+    throw Error(images.path + " has images of another size than the training images");
+  std::tie(data.height, data.width) = size;
+  for (const char label : labels.values) data.classes = std::max(data.classes, static_cast<unsigned char>(label) + 1);
+  return {std::move(images.values), std::move(labels.values)};
+}
+
+/// A file may be sorted by class.
+void shuffle(Dataset::Part& part, std::ptrdiff_t pixels) {
+  std::mt19937 random(8);
+  for (std::ptrdiff_t i = part.count() - 1; i > 0; --i) {
+    const auto other = static_cast<std::ptrdiff_t>(random() % i);
+    std::swap(part.labels[i], part.labels[other]);
+    std::swap_ranges(part.images.begin() + i * pixels, part.images.begin() + (i + 1) * pixels,
+                     part.images.begin() + other * pixels);
+  }
+}
+
+}  // namespace
+
+Dataset read_idx_folder(const std::string& typed) {
+  const FileSystem files;
+  const std::string folder = normal_path(files.absolute(typed));
+  if (!files.list(folder)) throw Error(strf("--data {}: it is not a folder that can be read", typed));
+  Dataset data;
+  data.train = read_part(files, folder, {"train"}, data);
+  data.test = read_part(files, folder, {"t10k", "test"}, data);
+  if (data.train.count() < Dataset::batch)
+    throw Error(
+        strf("--data {}: training needs {} images or more, and it has {}", typed, Dataset::batch, data.train.count()));
+  if (data.classes < 2) throw Error(strf("--data {}: all its images have the same label", typed));
+  shuffle(data.train, data.pixels());
+  return data;
+}
+
+Dataset generate_dataset(int count) {
+  constexpr int side = 28;
+  constexpr int classes = 10;
+  constexpr int stroke = 60;
+  std::mt19937 random(9);
+  const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
+  std::vector<std::vector<std::pair<int, int>>> strokes(classes);
+  for (auto& points : strokes) {
+    points = {{4 + below(20), 4 + below(20)}};
+    while (points.size() < stroke)
+      points.emplace_back(std::clamp(points.back().first + below(5) - 2, 1, side - 2),
+                          std::clamp(points.back().second + below(5) - 2, 1, side - 2));
+  }
+  const auto draw = [&](int images) {
+    Dataset::Part part;
+    for (int i = 0; i < images; ++i) {
+      std::string image(side * side, '\0');
+      for (char& pixel : image) pixel = static_cast<char>(below(8) == 0 ? below(256) : 0);
+      const int label = below(classes);
+      const int shift = (below(3) - 1) * side + below(3) - 1;
+      for (const auto& [x, y] : strokes[label]) image[y * side + x + shift] = static_cast<char>(128 + below(128));
+      part.images += image;
+      part.labels.push_back(static_cast<char>(label));
+    }
+    return part;
+  };
+  return {side, side, classes, draw(count), draw(std::max(count / 6, Dataset::batch))};
+}
+
+Strings store_dataset(const Dataset& data, const ScratchFolder& folder) {
+  for (const auto& [name, part] : {std::pair("train", &data.train), std::pair("test", &data.test)}) {
+    static_cast<void>(folder.write(strf("{}-images", name), part->images));
+    static_cast<void>(folder.write(strf("{}-labels", name), part->labels));
+  }
+  return {folder.path(), std::to_string(data.height), std::to_string(data.width), std::to_string(data.classes)};
+}
+
+Dataset load_dataset(const std::string& folder, int height, int width, int classes) {
+  const FileSystem files;
+  const auto read = [&](const char* name) {
+    const auto file = files.open(join_path(folder, name));
+    std::string bytes;
+    while (bytes.size() < file->size()) bytes += file->read_some(bytes.size(), ByteSource::largest_read);
+    return bytes;
+  };
+  return {
+      height, width, classes, {read("train-images"), read("train-labels")}, {read("test-images"), read("test-labels")}};
+}
+
+}  // namespace gpuready

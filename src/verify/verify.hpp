@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "diagnose/finding.hpp"
+#include "diagnose/situation.hpp"
+#include "probe/probe.hpp"
+#include "verify/check.hpp"
+
+namespace gpuready {
+
+struct VerifyOptions {
+  /// In their standard spelling. Empty for the driver, the toolkit, the libraries and every installed framework.
+  Strings rungs;
+  bool on_cpu = false;
+  /// One GPU, by CUDA's number.
+  std::optional<int> gpu;
+  /// For nbody. 0 leaves the choice to gpuready.
+  int devices = 0;
+  int bodies = 0;
+  int iterations = 10;
+  /// For train.
+  std::string data;
+  std::string framework;
+  int epochs = 0;
+  int samples = 60'000;
+  /// Its time limit replaces each rung's own.
+  ProbeOptions probe;
+};
+
+struct Verification {
+  Checks checks;
+  /// The cause of each failure, the first one's first.
+  Findings findings;
+};
+
+/// Rungs as typed, in their standard spelling. Throws Error for one that is not known.
+Strings parse_rungs(const Knowledge& knowledge, const Strings& typed);
+
+/// `gpus` are those that CUDA really offers, in its order, whatever `situation` has been told to assume. Throws Error
+/// for data or a GPU that was named and cannot be used.
+Verification verify(const Situation& situation, const std::vector<Gpu>& gpus, const VerifyOptions& options);
+
+/// Has the gpuready inside `image`, or with none inside the distribution `options.probe.wsl`, run this command line.
+Verification verify_in_guest(const Situation& host, const std::string& image, const Strings& arguments,
+                             const VerifyOptions& options);
+
+/// The cause of a failed check: from its messages, else from the facts about `goal`.
+Finding cause_of(const Situation& situation, const Check& check, const std::string& goal, const std::string& where);
+
+}  // namespace gpuready

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "cuda/device.hpp"
+#include "verify/check.hpp"
+
+// The child's side: the work itself. It tells of it as check.hpp describes.
+namespace gpuready {
+
+/// The files of programs/, compiled in.
+std::map<std::string, std::string> embedded_programs();
+
+/// The first argument of such a child. Then come the name of the work and its arguments.
+inline constexpr std::string_view work_argument = "--internal-work";
+void do_work(const Strings& arguments);
+
+/// A result that differs from the CPU's.
+class WrongValue : public Error {
+ public:
+  using Error::Error;
+};
+
+/// `gpu` is CUDA's number for it, or negative for the CPU.
+void check_driver(int gpu);
+void check_cublas(int gpu, const std::string& name);
+void check_cudnn(int gpu, const std::string& name);
+/// With no GPUs, on the CPU. With 0 bodies, as many as fill the GPUs.
+void run_nbody(const std::vector<int>& gpus, int bodies, int iterations);
+struct Dataset;
+void run_training(int gpu, const Dataset& data, int epochs);
+
+/// With gpuready's kernels loaded.
+Device open_device(int gpu);
+/// How many blocks give each of `count` values a thread.
+Device::Grid blocks_for(std::size_t count);
+
+/// Where a matrix's values lie: so far apart from row to row, and from column to column.
+struct Strides {
+  int row = 0;
+  int column = 1;
+};
+struct ProductShape {
+  int rows = 0;
+  int columns = 0;
+  int steps = 0;
+  Strides a;
+  Strides b;
+};
+void multiply_on(Device& device, api::Address a, api::Address b, api::Address c, const ProductShape& shape);
+
+/// Small whole numbers, which stay exact in every precision that a GPU may choose.
+std::vector<float> whole_numbers(std::size_t count, unsigned seed);
+/// The plainest way, for matrices in row order.
+std::vector<float> reference_product(const std::vector<float>& a, const std::vector<float>& b, int rows, int columns,
+                                     int steps);
+/// Throws WrongValue unless each value is within `slack` of its counterpart.
+void require_close(const std::vector<float>& values, const std::vector<float>& expected, float slack = 0);
+
+}  // namespace gpuready

@@ -1,0 +1,95 @@
+// The first rung: a GPU's memory, its copies and its arithmetic, with nothing but the driver.
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "verify/cpu.hpp"
+#include "verify/work.hpp"
+
+namespace gpuready {
+namespace {
+
+constexpr std::size_t mebibyte = 1U << 20U;
+/// No side is a multiple of a tile, so that the edges are tested too.
+constexpr ProductShape product{300, 260, 200, {200}, {260}};
+
+/// A share of what is free, so that a small or a busy GPU passes and its other users are left room.
+std::size_t portion(const Device& device, std::size_t share, std::size_t most) {
+  return std::clamp(device.free_memory() / share / mebibyte * mebibyte, mebibyte, most);
+}
+
+void check_memory(Device& device) {
+  const std::size_t bytes = portion(device, 4, 1024 * mebibyte);
+  const int count = static_cast<int>(bytes / sizeof(unsigned));
+  const DeviceBuffer words = device.allocate(bytes);
+  const Device::Grid grid{8U * device.multiprocessors()};
+  for (const unsigned seed : {0U, 1U}) {
+    const DeviceBuffer right = device.put(std::vector{0});
+    device.launch("write_pattern", grid, shapes::threads, words, count, seed);
+    device.launch("count_pattern", grid, shapes::threads, words, right, count, seed);
+    const int found = device.get<int>(right.address(), 1)[0];
+    if (found != count) throw WrongValue(strf("{} of {} words did not keep their pattern", count - found, count));
+  }
+  tell_figure("bytes", static_cast<double>(bytes));
+  tell("pass", format_size(bytes) + " kept two patterns");
+}
+
+void check_copies(const Device& device) {
+  constexpr int repeats = 4;
+  const std::size_t bytes = portion(device, 8, 32 * mebibyte);
+  const unsigned count = bytes / sizeof(unsigned);
+  const DeviceBuffer first = device.allocate(bytes);
+  const DeviceBuffer second = device.allocate(bytes);
+  const auto pinned = device.allocate_pinned(bytes);
+  auto* words = static_cast<unsigned*>(pinned.get());
+  const auto speed = [&](const char* name, const auto& copy) {
+    copy();  // a warm-up
+    device.start_clock();
+    for (int i = 0; i < repeats; ++i) copy();
+    const double rate = repeats * static_cast<double>(bytes) / std::max(device.seconds(), 1e-9);
+    tell_figure(name, rate);
+    return rate / 1e9;
+  };
+  for (unsigned i = 0; i < count; ++i) words[i] = shapes::pattern(i, 2);
+  const double up = speed("to_gpu_bytes_per_second", [&] { device.upload(first.address(), words, bytes); });
+  const double within =
+      speed("within_gpu_bytes_per_second", [&] { device.copy(second.address(), first.address(), bytes); });
+  std::fill_n(words, count, 0U);
+  const double down = speed("from_gpu_bytes_per_second", [&] { device.download(words, second.address(), bytes); });
+  for (unsigned i = 0; i < count; ++i) {
+    if (words[i] != shapes::pattern(i, 2)) throw WrongValue(strf("word {} of {} came back changed", i, count));
+  }
+  tell("pass", strf("{:.1f} GB/s to the GPU, {:.1f} from it, {:.1f} within it", up, down, within));
+}
+
+template <typename Multiply>
+void check_product(Multiply multiply) {
+  tell("begin", "product");
+  const auto a = whole_numbers(product.rows * product.steps, 1);
+  const auto b = whole_numbers(product.steps * product.columns, 2);
+  std::vector<float> c(product.rows * product.columns);
+  multiply(a, b, c);
+  require_close(c, reference_product(a, b, product.rows, product.columns, product.steps));
+  tell("pass", strf("{} by {} values agree with the reference", product.rows, product.columns));
+}
+
+}  // namespace
+
+void check_driver(int gpu) {
+  if (gpu < 0)
+    return check_product(
+        [](const auto& a, const auto& b, auto& c) { Cpu().multiply(a.data(), b.data(), c.data(), product); });
+  tell("begin", "memory");
+  Device device = open_device(gpu);
+  check_memory(device);
+  tell("begin", "copies");
+  check_copies(device);
+  check_product([&](const auto& a, const auto& b, auto& c) {
+    const DeviceBuffer left = device.put(a);
+    const DeviceBuffer right = device.put(b);
+    const DeviceBuffer result = device.put(c);
+    multiply_on(device, left.address(), right.address(), result.address(), product);
+    c = device.get<float>(result.address(), c.size());
+  });
+}
+
+}  // namespace gpuready
