@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <mutex>
 
 #include "host/hardware.hpp"
 
@@ -58,6 +59,9 @@ struct Device {
 }  // namespace
 
 std::optional<std::vector<PciDevice>> pci_devices() {
+  // Probes run side by side, and Wine's SetupAPI has a table that no lock guards.
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
   HDEVINFO set = SetupDiGetClassDevsW(nullptr, L"PCI", nullptr, DIGCF_PRESENT | DIGCF_ALLCLASSES);
   if (set == INVALID_HANDLE_VALUE) return std::nullopt;
   const std::unique_ptr<void, decltype(&SetupDiDestroyDeviceInfoList)> owner(set, SetupDiDestroyDeviceInfoList);

@@ -103,12 +103,12 @@ std::function<void(int, int)> vectorised(const Work& work) {
 }  // namespace
 
 // Past this many, a step of so small a network gets no faster.
-Cpu::Cpu() : threads_(std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 32)), gate_(threads_) {
+Cpu::Cpu() : threads_(std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 32)) {
   for (int index = 1; index < threads_; ++index) {
     workers_.emplace_back([this, index] {
-      for (gate_.arrive_and_wait(); work_ != nullptr; gate_.arrive_and_wait()) {
+      for (meet(); work_ != nullptr; meet()) {
         do_part(index);
-        gate_.arrive_and_wait();
+        meet();
       }
     });
   }
@@ -116,7 +116,16 @@ Cpu::Cpu() : threads_(std::clamp(static_cast<int>(std::thread::hardware_concurre
 
 Cpu::~Cpu() {
   work_ = nullptr;
-  gate_.arrive_and_wait();
+  meet();
+}
+
+void Cpu::meet() {
+  std::unique_lock lock(mutex_);
+  const unsigned meeting = meetings_;
+  if (++waiting_ < threads_) return opened_.wait(lock, [&] { return meetings_ != meeting; });
+  waiting_ = 0;
+  ++meetings_;
+  opened_.notify_all();
 }
 
 void Cpu::do_part(int index) const { (*work_)(count_ * index / threads_, count_ * (index + 1) / threads_); }
@@ -124,9 +133,9 @@ void Cpu::do_part(int index) const { (*work_)(count_ * index / threads_, count_ 
 void Cpu::share(int count, const std::function<void(int, int)>& work) {
   work_ = &work;
   count_ = count;
-  gate_.arrive_and_wait();
+  meet();
   do_part(0);
-  gate_.arrive_and_wait();
+  meet();
 }
 
 void Cpu::multiply(const float* a, const float* b, float* c, const ProductShape& shape) {

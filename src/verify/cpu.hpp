@@ -1,7 +1,8 @@
 #pragma once
 
-#include <barrier>
+#include <condition_variable>
 #include <functional>
+#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -28,9 +29,14 @@ class Cpu {
 
  private:
   void do_part(int index) const;
+  /// Waits for all the threads. GCC 12's std::barrier can miss a wake-up.
+  void meet();
 
   int threads_;
-  std::barrier<> gate_;
+  std::mutex mutex_;
+  std::condition_variable opened_;
+  int waiting_ = 0;
+  unsigned meetings_ = 0;
   /// Null tells the workers to end.
   const std::function<void(int, int)>* work_ = nullptr;
   int count_ = 0;

@@ -93,7 +93,13 @@ class Climb {
                const Strings& variables = {}) const {
     const Check model{.rung = rung, .gpu = place, .on_cpu = !place && (options_.on_cpu || rung == "train")};
     options_.probe.progress(strf("Checking {}{}", rung, where(model).empty() ? "" : " on " + where(model)));
-    return read_checks(run_process(command, limit(usual), variables), model);
+    ProcessResult result = run_process(command, limit(usual), variables);
+    // gpuready's own child tells of every error and ends with 0. In Windows, abort() looks like a plain exit.
+    if (command.at(1) == work_argument && result.end == ProcessResult::End::exited && result.status != 0) {
+      result.end = ProcessResult::End::crashed;
+      result.reason = strf("status {}", result.status);
+    }
+    return read_checks(result, model);
   }
 
   Checks own_child(const std::string& rung, Processor place, Strings arguments, std::chrono::seconds usual) const {
