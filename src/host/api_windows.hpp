@@ -54,4 +54,14 @@ class Handle {
   HANDLE handle_;
 };
 
+/// CreateProcessW. Under load, Wine now and then loses a child before any of its code has run, so that is tried again.
+template <typename... Arguments>
+BOOL create_process(Arguments... arguments) {
+  constexpr int most_tries = 3;
+  for (int tries = 1;; ++tries) {
+    const BOOL started = CreateProcessW(arguments...);
+    if (started != 0 || tries == most_tries || GetLastError() != ERROR_INTERNAL_ERROR) return started;
+  }
+}
+
 }  // namespace gpuready::native

@@ -33,9 +33,9 @@ ProcessResult run_process(const Strings& command, std::chrono::milliseconds limi
                        .hStdOutput = pipe.writer(),
                        .hStdError = error_pipe.writer()};
   PROCESS_INFORMATION started{};
-  if (CreateProcessW(native::widen(command.at(0)).c_str(), line.data(), nullptr, nullptr, TRUE,
-                     CREATE_SUSPENDED | CREATE_NO_WINDOW | CREATE_UNICODE_ENVIRONMENT,
-                     variables.empty() ? nullptr : environment.data(), nullptr, &startup, &started) == 0) {
+  if (native::create_process(native::widen(command.at(0)).c_str(), line.data(), nullptr, nullptr, TRUE,
+                             CREATE_SUSPENDED | CREATE_NO_WINDOW | CREATE_UNICODE_ENVIRONMENT,
+                             variables.empty() ? nullptr : environment.data(), nullptr, &startup, &started) == 0) {
     return {.reason = native::last_error()};
   }
   const native::Handle child(started.hProcess);

@@ -74,7 +74,8 @@ std::optional<int> run_watched(const Strings& command, const std::function<void(
                        .hStdOutput = output.writer(),
                        .hStdError = errors.writer()};
   PROCESS_INFORMATION started{};
-  if (CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr, &startup, &started) == 0) {
+  if (native::create_process(nullptr, line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr, &startup, &started) ==
+      0) {
     if (GetLastError() == ERROR_FILE_NOT_FOUND || GetLastError() == ERROR_PATH_NOT_FOUND) return std::nullopt;
     fail("run", command.front());
   }
