@@ -1,9 +1,9 @@
-// An environment's library folders, in the scripts that activate and deactivate it.
+// An environment's library directories, in the scripts that activate and deactivate it.
 #include "apply/activation.hpp"
 #include "apply/perform.hpp"
 #include "base/list.hpp"
 #include "base/pattern.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {
@@ -43,7 +43,7 @@ std::optional<std::string> activation_file(const std::string& prefix, Shell shel
   const FileSystem files;
   const bool fish = shell == Shell::fish;
   // conda activates its base, the environment with condabin, in every shell of the account.
-  if (files.is_folder(prefix + "/conda-meta") && !files.exists(prefix + "/condabin"))
+  if (files.is_directory(prefix + "/conda-meta") && !files.exists(prefix + "/condabin"))
     return prefix + "/etc/conda/activate.d/gpuready" + (fish ? ".fish" : ".sh");
   const std::string path = prefix + (fish ? "/bin/activate.fish" : "/bin/activate");
   if (files.exists(prefix + "/pyvenv.cfg") && (files.is_file(path) || files.is_file(path + original_suffix)))

@@ -55,7 +55,7 @@ std::string posix_line(const VariableChange& change) {
   const std::string value = for_posix(change.value);
   if (change.how == "set") return strf("export {}={}", change.name, value);
   if (change.how == "unset") return strf(R"(if [ "${{{0}-unset}}" = {1} ]; then unset {0}; fi)", change.name, value);
-  // A colon after an empty value would add the current folder to the path.
+  // A colon after an empty value would add the current directory to the path.
   if (change.how == "prepend")
     return strf(R"(case "${{{0}-}}:" in {1}:*) ;; *) export {0}={1}"${{{0}:+:${0}}}" ;; esac)", change.name, value);
   return strf(
@@ -135,10 +135,10 @@ bool take_on(const VariableChanges& changes) {
 
 VariableChanges activation_of(const std::string& prefix, bool conda) {
   VariableChanges changes{{"set", conda ? "CONDA_PREFIX" : "VIRTUAL_ENV", native_path(prefix)}};
-  for (const auto& folder : !on_windows ? Strings{"/bin"}
-                            : conda     ? Strings{"/Scripts", "/Library/bin", ""}
-                                        : Strings{"/Scripts"})
-    changes.push_back({"prepend", "PATH", native_path(prefix + folder)});
+  for (const auto& directory : !on_windows ? Strings{"/bin"}
+                               : conda     ? Strings{"/Scripts", "/Library/bin", ""}
+                                           : Strings{"/Scripts"})
+    changes.push_back({"prepend", "PATH", native_path(prefix + directory)});
   return changes;
 }
 

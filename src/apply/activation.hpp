@@ -35,12 +35,12 @@ bool take_on(const VariableChanges& changes);
 /// What a Python environment's own activate script does.
 VariableChanges activation_of(const std::string& prefix, bool conda);
 
-/// Those that `setup` and `fix` have stored for this user, or with a `scope` for the environment in that folder.
+/// Those that `setup` and `fix` have stored for this user, or with a `scope` for the environment in that directory.
 VariableChanges stored_variables(const std::string& scope = "");
 /// Whether a new shell of this user's gets those.
 bool shell_reads_variables();
-/// The folders that the stored changes leave on the whole account's LD_LIBRARY_PATH. Only earlier releases add any.
-Strings account_library_folders();
+/// The directories that the stored changes leave on the whole account's LD_LIBRARY_PATH. Only earlier releases add any.
+Strings account_library_directories();
 
 /// Whether this is the kind of change that gpuready adds to an environment's activation.
 bool is_set_by_activation(const VariableChange& change);

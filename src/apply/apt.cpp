@@ -14,8 +14,8 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
 
 namespace gpuready {
 namespace {

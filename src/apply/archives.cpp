@@ -10,16 +10,16 @@
 #include "base/path.hpp"
 #include "base/pattern.hpp"
 #include "config/node.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/sha256.hpp"
-#include "host/streams.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/files/sha256.hpp"
 #include "host/system.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 namespace {
 
-/// In a finished folder: the names of its files.
+/// In a finished directory: the names of its files.
 constexpr const char* contents_file = ".gpuready-contents";
 
 struct Archive {
@@ -36,20 +36,20 @@ class Unpacker {
   explicit Unpacker(const Job& job)
       : job_(job),
         product_(job[0]),
-        folder_(job.path(3)),
-        downloads_(join_path(parent_path(folder_), "downloads")),
-        stage_(join_path(parent_path(folder_), ".unpacking-" + file_name(folder_))) {}
+        directory_(job.path(3)),
+        downloads_(join_path(parent_path(directory_), "downloads")),
+        stage_(join_path(parent_path(directory_), ".unpacking-" + file_name(directory_))) {}
 
   void run() {
     const FileSystem files;
-    const auto contents = read_whole(join_path(folder_, contents_file));
+    const auto contents = read_whole(join_path(directory_, contents_file));
     if (contents &&
-        all_of(lines(*contents), [&](const std::string& name) { return files.exists(join_path(folder_, name)); }))
+        all_of(lines(*contents), [&](const std::string& name) { return files.exists(join_path(directory_, name)); }))
       return;
-    if (!contents && files.exists(folder_))
-      throw Error(strf("{} is there already, and gpuready did not make it: move it away", folder_));
+    if (!contents && files.exists(directory_))
+      throw Error(strf("{} is there already, and gpuready did not make it: move it away", directory_));
     const std::vector<Archive> archives = read_manifest();
-    job_.ledger.make_folders(downloads_);
+    job_.ledger.make_directories(downloads_);
     job_.ledger.record({"scratch", stage_});
     disk::remove_tree(stage_);
     require_room(archives);
@@ -72,7 +72,7 @@ class Unpacker {
     return join_path(downloads_, file_name(archive.relative_path));
   }
 
-  /// A mirror may copy NVIDIA's server from its top, from its compute folder, or just the one folder.
+  /// A mirror may copy NVIDIA's server from its top, from its compute directory, or just the one directory.
   [[nodiscard]] Strings mirrors() const {
     const std::string base(trim(job_[4], "/"));
     return {base + "/" + redist(), base + "/compute/" + redist(), base};
@@ -193,7 +193,7 @@ class Unpacker {
 
   void link_profilers() const {
     const FileSystem files;
-    disk::make_folders(stage_ + "/bin");
+    disk::make_directories(stage_ + "/bin");
     for (const std::string name : {"ncu", "nsys"}) {
       for (const char* pattern : {"nsight*/", "nsight*/bin/", "nsight*/*/*/", "nsight*/*/*/bin/"}) {
         const Strings found = files.glob(stage_, pattern + name);
@@ -207,7 +207,7 @@ class Unpacker {
     const FileSystem files;
     if (product_ == "profiler") link_profilers();
     // The archives have lib, and nvcc looks in lib64.
-    if (!on_windows && files.is_folder(stage_ + "/lib") && !files.exists(stage_ + "/lib64"))
+    if (!on_windows && files.is_directory(stage_ + "/lib") && !files.exists(stage_ + "/lib64"))
       disk::make_link("lib", stage_ + "/lib64");
     const Strings names = disk::walk(stage_);
     const Strings wanted = product_ == "toolkit" ? Strings{"bin/nvcc", "bin/nvcc.exe"}
@@ -216,22 +216,23 @@ class Unpacker {
     if (!any_of(names, [&](const std::string& name) { return matches_any(wanted, name); }))
       throw Error(strf("the archives hold no {}", wanted.front()));
     write_file(join_path(stage_, contents_file), join(names, "\n") + "\n");
-    if (!files.exists(folder_)) {
+    if (!files.exists(directory_)) {
       job_.ledger.list_tree(job_.ledger.records().size(), stage_);
-      job_.ledger.record({"tree", folder_});
-      return disk::rename(stage_, folder_);
+      job_.ledger.record({"tree", directory_});
+      return disk::rename(stage_, directory_);
     }
-    // A folder that has lost some of its files gets those back, and keeps the rest as they are.
-    job_.ledger.lasting("the files that were put back into " + folder_ + " stay");
+    // A directory that has lost some of its files gets those back, and keeps the rest as they are.
+    job_.ledger.lasting("the files that were put back into " + directory_ + " stay");
     for (const auto& name : names) {
-      if (!files.exists(join_path(folder_, name))) disk::rename(join_path(stage_, name), join_path(folder_, name));
+      if (!files.exists(join_path(directory_, name)))
+        disk::rename(join_path(stage_, name), join_path(directory_, name));
     }
     disk::remove_tree(stage_);
   }
 
   const Job& job_;
   std::string product_;
-  std::string folder_;
+  std::string directory_;
   std::string downloads_;
   /// All is unpacked here, and then takes its name in one step.
   std::string stage_;

@@ -3,8 +3,8 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "base/pattern.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
 
 namespace gpuready {
 namespace {
@@ -19,7 +19,7 @@ bool moves_site_packages(const std::string& root, const std::string& name) {
   const FileSystem files;
   const std::string path = join_path(root, name);
   const auto target = leads_to_packages.in(name) ? native::link_target(path) : std::nullopt;
-  return target && files.is_folder(path) && !is_within(link_destination(path, *target), root);
+  return target && files.is_directory(path) && !is_within(link_destination(path, *target), root);
 }
 
 /// Package managers change these few files in place, so a hard link would carry the change across.
@@ -45,14 +45,14 @@ Listing list_environment(const std::string& root, const TopFilter& includes) {
 }
 
 void clone_environment(const std::string& root, const Listing& listing) {
-  const std::string clone = join_path(root, clone_folder);
+  const std::string clone = join_path(root, clone_directory);
   disk::remove_tree(clone);
-  disk::make_folders(clone);
+  disk::make_directories(clone);
   for (const auto& [name, stamp] : listing) {
     const std::string from = join_path(root, name);
     const std::string to = join_path(clone, name);
     if (stamp.empty()) {
-      disk::make_folders(to);
+      disk::make_directories(to);
     } else if (const auto target = native::link_target(from)) {
       const std::string destination = link_destination(from, *target);
       if (!is_within(destination, root)) {

@@ -10,18 +10,20 @@
 // managers delete a file before they write it anew, so a change on one side does not reach the other.
 namespace gpuready {
 
-/// The folders that gpuready makes at the top of an environment: a clone, and the files that are kept for undo.
-inline constexpr const char* clone_folder = "gpuready-next";
-inline constexpr const char* kept_folder = "gpuready-kept";
+/// The directories that gpuready makes at the top of an environment: a clone, and the files that are kept for undo.
+inline constexpr const char* clone_directory = "gpuready-next";
+inline constexpr const char* kept_directory = "gpuready-kept";
 
-/// Each entry's `disk::stamp`, which is empty for a folder, by its relative path. A folder sorts before its content.
+/// Each entry's `disk::stamp`, which is empty for a directory, by its relative path. A directory sorts before its
+/// content.
 using Listing = std::map<std::string, std::string>;
 /// Whether an entry at the top of an environment is included.
 using TopFilter = std::function<bool(const std::string& name)>;
 
-/// Lists `root` without gpuready's own folders. A link that moves site-packages to another place counts as a folder.
+/// Lists `root` without gpuready's own directories. A link that moves site-packages to another place counts as a
+/// directory.
 Listing list_environment(const std::string& root, const TopFilter& includes);
-/// Copies the listed entries of `root` into its clone folder, which is emptied first.
+/// Copies the listed entries of `root` into its clone directory, which is emptied first.
 void clone_environment(const std::string& root, const Listing& listing);
 
 /// The entries in an order in which they can be removed.

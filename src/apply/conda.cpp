@@ -8,9 +8,9 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/scratch_folder.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/files/scratch_directory.hpp"
 
 namespace gpuready {
 namespace {
@@ -48,7 +48,7 @@ Exchange conda_exchange(const Ledger& ledger) {
 Exchange interrupted_conda_exchange(const Ledger& ledger) {
   const Ledger::Record& record = ledger.records().back();
   const std::string& prefix = record.at(1);
-  const std::string clone = join_path(prefix, clone_folder);
+  const std::string clone = join_path(prefix, clone_directory);
   const std::string history = read_whole(prefix + "/conda-meta/history").value_or("");
   const std::size_t known =
       std::min<std::size_t>(FileSystem().status(clone + "/conda-meta/history").size, history.size());
@@ -92,7 +92,7 @@ Exchange interrupted_conda_exchange(const Ledger& ledger) {
 void keep_from_clone(const Ledger& ledger) {
   const std::size_t index = ledger.records().size() - 1;
   if (ledger.attached(index, "kept")) return;
-  const std::string clone = join_path(ledger.records().back().at(1), clone_folder);
+  const std::string clone = join_path(ledger.records().back().at(1), clone_directory);
   Exchange{.old_files = parse_listing(ledger.attached(index, "old-files").value_or(""))}.keep_old_files(ledger, clone);
   disk::remove_tree(clone);
   ledger.attach(index, "kept", "");
@@ -105,7 +105,7 @@ void fetch_with_conda(const Job& job) { run_tool(conda_command(job, {"--yes", "-
 void install_with_conda(const Job& job) {
   const std::string prefix = FileSystem().real_path(job.path(1)).value_or(job.path(1));
   const Listing listing = list_conda_environment(prefix);
-  job.ledger.record({"scratch", join_path(prefix, clone_folder)});
+  job.ledger.record({"scratch", join_path(prefix, clone_directory)});
   clone_environment(prefix, listing);
   const std::size_t index = job.ledger.records().size();
   job.ledger.attach(index, "listing", format_listing(listing));
@@ -126,7 +126,7 @@ void install_with_conda(const Job& job) {
 
 Strings revert_conda_files(const Ledger& ledger) {
   const std::size_t index = ledger.records().size() - 1;
-  if (FileSystem().is_folder(ledger.records().back().at(1))) {
+  if (FileSystem().is_directory(ledger.records().back().at(1))) {
     if (!ledger.attached(index, "new-packages")) interrupted_conda_exchange(ledger).attach(ledger, index);
     keep_from_clone(ledger);
   }
@@ -164,7 +164,7 @@ Strings revert_conda(const Ledger& ledger) {
     require(lost.empty() || try_tool(command).succeeded(),
             strf("conda cannot restore {}; its own words are above", join_and(lost)));
   };
-  const ScratchFolder scratch;
+  const ScratchDirectory scratch;
   restore({record.at(1), "create", "--download-only", "-p", join_path(scratch.path(), "unused")});
   Strings command{record.at(1), "remove", "--yes", "--force", "-p", prefix};
   // conda checks its channels' terms of service even for a removal. mamba's remove has no such options.

@@ -10,8 +10,8 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
 
 namespace gpuready {
 namespace {
@@ -69,7 +69,7 @@ DnfEffect preview_dnf(const Strings& arguments) {
 /// rpm cannot pack an installed package again, so the file has to come from a repository. False if none has it.
 bool keep_rpm(const std::string& package, const std::string& file) {
   const std::string work = file + ".work";
-  disk::make_folders(work);
+  disk::make_directories(work);
   // Another module stream may have been chosen by now, which hides this version.
   static_cast<void>(ask_tool({"dnf", "reinstall", "--assumeyes", "--downloadonly", "--setopt=destdir=" + work,
                               "--setopt=*.module_hotfixes=1", package}));

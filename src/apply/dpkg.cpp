@@ -8,10 +8,10 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/streams.hpp"
-#include "probe/system_packages.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/terminal/streams.hpp"
+#include "probe/system/packages.hpp"
 
 namespace gpuready {
 namespace {
@@ -20,11 +20,11 @@ namespace {
 void copy_package_files(const std::string& name, const std::string& work, const std::string& tree) {
   Strings paths;
   std::map<std::string, std::string> diverted;
-  std::set<std::string> folders;
+  std::set<std::string> directories;
   for (const auto& line : lines(tool_output({"dpkg-query", "--listfiles", name}))) {
     if (line.starts_with('/')) {
       paths.push_back(line);
-      folders.insert(parent_path(line));
+      directories.insert(parent_path(line));
     } else if (!paths.empty() && contains(line, "diverted")) {
       diverted[paths.back()] = after(line, "to: ");
     }
@@ -32,9 +32,9 @@ void copy_package_files(const std::string& name, const std::string& work, const 
   const FileSystem files;
   std::string list;
   for (const auto& path : paths) {
-    // /lib may be a link to /usr/lib on disk, where the package has a folder.
+    // /lib may be a link to /usr/lib on disk, where the package has a directory.
     if (path != "/." && !diverted.contains(path) && files.exists(path))
-      list += strf(".{}{}\n", path, folders.contains(path) ? "/." : "");
+      list += strf(".{}{}\n", path, directories.contains(path) ? "/." : "");
   }
   write_file(work + "/list", list);
   tool_output({"tar", "--create", "--file", work + "/files.tar", "--directory", "/", "--no-recursion",
@@ -48,7 +48,7 @@ void copy_package_files(const std::string& name, const std::string& work, const 
 
 void write_package_control(const std::string& name, const std::string& tree) {
   const FileSystem files;
-  disk::make_folders(tree + "/DEBIAN");
+  disk::make_directories(tree + "/DEBIAN");
   for (const auto& path : lines(tool_output({"dpkg-query", "--control-path", name})))
     disk::copy_file(path, strf("{}/DEBIAN/{}", tree, path.substr(path.rfind('.') + 1)));
   std::string control;
@@ -101,7 +101,7 @@ void repack(const DpkgPackage& package, const std::string& deb) {
   const std::string tree = work + "/tree";
   try {
     disk::remove_tree(work);
-    disk::make_folders(tree);
+    disk::make_directories(tree);
     copy_package_files(package.exact_name, work, tree);
     write_package_control(package.exact_name, tree);
     tool_output({"dpkg-deb", "--nocheck", "-Znone", "--build", tree, deb});

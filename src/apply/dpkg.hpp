@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/text.hpp"
-#include "host/attached.hpp"
+#include "host/process/attached.hpp"
 
 // dpkg's list of packages, and a .deb made from an installed one.
 namespace gpuready {

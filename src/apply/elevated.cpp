@@ -5,28 +5,29 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/protection.hpp"
-#include "host/streams.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
+#include "host/terminal/streams.hpp"
+#include "host/windows/protection.hpp"
 
 namespace gpuready {
 
-void require_protected(const std::string& folder) {
+void require_protected(const std::string& directory) {
   if (!on_windows) return;
   const auto check = [&](const std::string& path) {
     if (const std::string reason = why_unprotected(path); !reason.empty())
       throw Error(
           strf("{}, so an administrator cannot trust it. Have one check {}, and let only administrators change it",
-               reason, to_windows_path(folder)));
+               reason, to_windows_path(directory)));
   };
   const FileSystem files;
-  check(folder);
-  for (const auto& name : files.list(folder).value_or(Strings())) check(join_path(folder, name));
-  const std::string records = join_path(folder, "records");
-  for (const auto& name : files.is_folder(records) ? disk::walk(records) : Strings()) check(join_path(records, name));
+  check(directory);
+  for (const auto& name : files.list(directory).value_or(Strings())) check(join_path(directory, name));
+  const std::string records = join_path(directory, "records");
+  for (const auto& name : files.is_directory(records) ? disk::walk(records) : Strings())
+    check(join_path(records, name));
 }
 
 void use_system_environment() {
@@ -38,9 +39,9 @@ void use_system_environment() {
     const std::string name(before(entry, "="));
     if (!name.empty() && !matches_any(kept, lower(name))) unset_variable(name);
   }
-  const std::string windows = to_windows_path(true_windows_folder());
+  const std::string windows = to_windows_path(true_windows_directory());
   const std::string system32 = windows + "\\System32";
-  const std::string old_nvidia_smi = parent_path(administrator_folder()) + "/NVIDIA Corporation/NVSMI";
+  const std::string old_nvidia_smi = parent_path(administrator_directory()) + "/NVIDIA Corporation/NVSMI";
   set_variable("SystemRoot", windows);
   set_variable("windir", windows);
   set_variable("SystemDrive", windows.substr(0, 2));
@@ -51,7 +52,7 @@ void use_system_environment() {
   disk::enter(from_windows_path(system32));
   // Installers run what they unpack into TEMP, and curl obeys the first settings file that it finds.
   const std::string temporary = join_path(own_state(true), "temp");
-  disk::make_folders(temporary);
+  disk::make_directories(temporary);
   for (const char* name : {".curlrc", "_curlrc"}) write_file(join_path(temporary, name), "");
   for (const char* name : {"TEMP", "TMP", "CURL_HOME"}) set_variable(name, to_windows_path(temporary));
 }

@@ -6,10 +6,10 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/attached.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/streams.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/process/attached.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 bool keeps_files(const Ledger::Record& record) { return record.at(0) == "pip-files" || record.at(0) == "conda-files"; }
 
 std::string kept_in(const Ledger::Record& record) {
-  return join_path(join_path(record.at(1), kept_folder), record.at(2));
+  return join_path(join_path(record.at(1), kept_directory), record.at(2));
 }
 
 /// Kept files are numbered, so that no tool takes them for installed ones and no path grows too long.
@@ -158,7 +158,7 @@ class Restorer {
         const std::string cache = parent_path(path) + "/__pycache__";
         for (const auto& compiled : files.glob(cache, file_name(path.substr(0, path.size() - 2)) + "*.pyc"))
           disk::remove(compiled);
-        if (files.is_folder(cache)) disk::remove(cache);
+        if (files.is_directory(cache)) disk::remove(cache);
       }
       if (is_present(path)) disk::remove(path);
     }
@@ -169,16 +169,16 @@ class Restorer {
     for (const auto& [name, stamp] : exchange_.old_files) {
       const std::string kept = kept_file(record_, number++);
       const std::string path = join_path(root_, name);
-      if (stamp.empty()) disk::make_folders(path);
+      if (stamp.empty()) disk::make_directories(path);
       if (!is_present(kept)) continue;
       if (!is_present(path)) {
-        disk::make_folders(parent_path(path));
+        disk::make_directories(parent_path(path));
         disk::move(kept, path);
       } else if (name.ends_with("easy-install.pth")) {
         // Every editable install of the old kind has a line in this one file.
-        Strings folders = lines(*read_whole(path));
-        for (const auto& folder : lines(*read_whole(kept))) add_once(folders, folder);
-        write_file(path, join(folders, "\n") + "\n");
+        Strings directories = lines(*read_whole(path));
+        for (const auto& directory : lines(*read_whole(kept))) add_once(directories, directory);
+        write_file(path, join(directories, "\n") + "\n");
       } else if (!owners_.contains(name) && !name.ends_with(".pyc") && name != "conda-meta/history" &&
                  disk::stamp(path) != stamp) {
         disk::move(kept, path + ".gpuready-old");
@@ -227,7 +227,7 @@ void Exchange::keep_old_files(const Ledger& ledger, const std::string& from) con
   for (const auto& [name, stamp] : old_files) {
     const std::string kept = kept_file(record, number++);
     if (stamp.empty() || !is_present(join_path(from, name))) continue;
-    disk::make_folders(kept_in(record));
+    disk::make_directories(kept_in(record));
     disk::move(join_path(from, name), kept);
   }
 }
@@ -241,7 +241,7 @@ Ledger::Record exchange_record(const Ledger& ledger, const std::string& kind, co
 
 Strings revert_exchange(const Ledger& ledger) {
   const std::string& root = ledger.records().back().at(1);
-  if (FileSystem().is_folder(root)) return Restorer(ledger).run();
+  if (FileSystem().is_directory(root)) return Restorer(ledger).run();
   const Listing old_files = parse_listing(ledger.attached(ledger.records().size() - 1, "old-files").value_or(""));
   if (any_of(old_files, [](const auto& entry) { return !entry.second.empty(); }))
     throw Error(

@@ -23,7 +23,7 @@ struct Exchange {
   void compare(const Listing& before, const Listing& after);
   /// Stores this with the record of that index.
   void attach(const Ledger& ledger, std::size_t index) const;
-  /// Moves the old files from the folder `from` to where the last record keeps them. It can be repeated.
+  /// Moves the old files from the directory `from` to where the last record keeps them. It can be repeated.
   void keep_old_files(const Ledger& ledger, const std::string& from) const;
 };
 

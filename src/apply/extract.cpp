@@ -7,8 +7,8 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "binary/archive.hpp"
-#include "host/disk.hpp"
-#include "host/native_files.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/native_files.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {
@@ -34,18 +34,18 @@ Strings parts_of(const std::string& name) {
   return parts;
 }
 
-/// Makes the folders on the way, each a real one.
-std::string place_for(const std::string& folder, const std::string& name, const Strings& parts) {
-  std::string path = folder;
+/// Makes the directories on the way, each a real one.
+std::string place_for(const std::string& directory, const std::string& name, const Strings& parts) {
+  std::string path = directory;
   for (const auto& part : parts) {
     if (native::status(path, false).kind == native::Kind::link) refuse(name, "leads through a link");
-    disk::make_folders(path);
+    disk::make_directories(path);
     path = join_path(path, part);
   }
   return path;
 }
 
-/// A `..` is allowed only at the start, where it is known to climb real folders. What follows can only go down, or
+/// A `..` is allowed only at the start, where it is known to climb real directories. What follows can only go down, or
 /// through links that have passed this same test.
 bool stays_inside(const std::string& target, std::size_t depth) {
   Strings parts = words(target, "/");
@@ -65,7 +65,7 @@ void write_entry(const ArchiveEntry& entry, const std::string& path, std::uint64
 
 }  // namespace
 
-void extract(const std::string& archive, const std::string& folder) {
+void extract(const std::string& archive, const std::string& directory) {
   using Kind = ArchiveEntry::Kind;
   std::uint64_t total = 0;
   std::size_t count = 0;
@@ -75,14 +75,14 @@ void extract(const std::string& archive, const std::string& folder) {
     if (entry.kind == Kind::special) refuse(entry.name, "is a device or a pipe");
     if (entry.kind == Kind::link && (parts.empty() || !stays_inside(entry.target, parts.size() - 1)))
       refuse(entry.name, "is a link that leads outside its folder");
-    if (parts.empty() || entry.kind == Kind::folder) return;
-    const std::string path = place_for(folder, entry.name, parts);
-    // Every archive has its LICENSE. A folder must stay one, for the links that were judged by it.
-    if (native::status(path, false).kind == native::Kind::folder) refuse(entry.name, "takes the place of a folder");
+    if (parts.empty() || entry.kind == Kind::directory) return;
+    const std::string path = place_for(directory, entry.name, parts);
+    // Every archive has its LICENSE. A directory must stay one, for the links that were judged by it.
+    if (native::status(path, false).kind == native::Kind::directory) refuse(entry.name, "takes the place of a folder");
     disk::remove(path);
     if (entry.kind == Kind::link) return disk::make_link(entry.target, path);
     if (entry.kind == Kind::file) return write_entry(entry, path, total);
-    const std::string source = place_for(folder, entry.name, parts_of(entry.target));
+    const std::string source = place_for(directory, entry.name, parts_of(entry.target));
     if (native::status(source, false).kind != native::Kind::file)
       refuse(entry.name, "is a link to no file of the archive");
     disk::copy_file(source, path);

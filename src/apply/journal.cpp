@@ -10,13 +10,13 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "config/node.hpp"
-#include "host/attached.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/registry.hpp"
-#include "host/streams.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/process/attached.hpp"
 #include "host/system.hpp"
+#include "host/terminal/streams.hpp"
+#include "host/windows/registry.hpp"
 #include "render/json.hpp"
 
 namespace gpuready {
@@ -64,7 +64,7 @@ std::uint64_t Journal::kept() const {
 
 void Journal::save() const {
   const std::string journals = join_path(own_state(false), "journals");
-  disk::make_folders(journals);
+  disk::make_directories(journals);
   const auto entry = [](const Entry& step) {
     return Json::object({{"summary", step.summary},
                          {"administrator", step.hands.administrator},
@@ -76,7 +76,7 @@ void Journal::save() const {
   write_file(join_path(journals, run + ".json"), Json::object({{"gpuready_journal", journal_version},
                                                                {"purpose", purpose},
                                                                {"arguments", arguments},
-                                                               {"folder", folder},
+                                                               {"folder", directory},
                                                                {"state", state},
                                                                {"unfinished_parts", unfinished_parts},
                                                                {"steps", Json::array(steps, entry)}})
@@ -85,20 +85,21 @@ void Journal::save() const {
 
 std::vector<Journal> read_journals() {
   std::vector<Journal> journals;
-  if (state_folder().empty() || !FileSystem().is_folder(state_folder())) return journals;
+  if (state_directory().empty() || !FileSystem().is_directory(state_directory())) return journals;
   for (const auto& path : FileSystem().glob(own_state(false), "journals/*.json"))
     journals.push_back(read_journal(path));
   return journals;
 }
 
 Journal journal_for(const std::string& purpose, const Strings& arguments) {
-  const std::string folder = native::current_folder();
+  const std::string directory = native::current_directory();
   const std::vector<Journal> journals = read_journals();
   const auto found = std::find_if(journals.rbegin(), journals.rend(), [&](const Journal& one) {
-    return one.state == "unfinished" && one.purpose == purpose && one.folder == folder;
+    return one.state == "unfinished" && one.purpose == purpose && one.directory == directory;
   });
-  Journal journal =
-      found != journals.rend() ? *found : Journal{.run = new_name(journals), .purpose = purpose, .folder = folder};
+  Journal journal = found != journals.rend()
+                        ? *found
+                        : Journal{.run = new_name(journals), .purpose = purpose, .directory = directory};
   journal.arguments.clear();
   for (const auto& word : arguments) journal.arguments.push_back(without_credentials(word));
   return journal;

@@ -28,10 +28,10 @@ struct Journal {
   };
 
   std::string run;
-  /// The command with its goals, the whole command line, and the folder in which that was typed.
+  /// The command with its goals, the whole command line, and the directory in which that was typed.
   std::string purpose;
   Strings arguments;
-  std::string folder;
+  std::string directory;
   /// "unfinished", "done" or "undone"
   std::string state = "unfinished";
   Strings unfinished_parts;
@@ -44,7 +44,7 @@ struct Journal {
 
 /// This user's, oldest first. Throws Error for one that cannot be read.
 std::vector<Journal> read_journals();
-/// The unfinished run with this purpose in this folder, or else a new one, which is not saved yet.
+/// The unfinished run with this purpose in this directory, or else a new one, which is not saved yet.
 Journal journal_for(const std::string& purpose, const Strings& arguments);
 /// Keeps this user's other runs out for as long as it is held. Throws Error if one is at work.
 std::shared_ptr<void> lock_journals();

@@ -10,11 +10,11 @@
 #include "base/path.hpp"
 #include "base/pattern.hpp"
 #include "config/node.hpp"
-#include "host/attached.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/streams.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/process/attached.hpp"
+#include "host/terminal/streams.hpp"
 #include "render/json.hpp"
 
 namespace gpuready {
@@ -55,16 +55,16 @@ void remove_drafts(const std::string& path) {
 }
 
 std::string own_state(bool administrator) {
-  std::string folder = administrator ? administrator_folder() : state_folder();
-  if (folder.empty()) throw Error("there is no home folder to keep the journal in: set HOME");
-  if (!disk::make_folders(folder).empty()) disk::make_private(folder);
-  if (administrator) require_protected(folder);
-  if (!is_own_alone(folder))
+  std::string directory = administrator ? administrator_directory() : state_directory();
+  if (directory.empty()) throw Error("there is no home folder to keep the journal in: set HOME");
+  if (!disk::make_directories(directory).empty()) disk::make_private(directory);
+  if (administrator) require_protected(directory);
+  if (!is_own_alone(directory))
     throw Error(
         strf("{} belongs to another user, or others may write to it, so its records cannot be trusted. If they are "
              "sound, mend that with chown and chmod go-w",
-             folder));
-  return folder;
+             directory));
+  return directory;
 }
 
 std::optional<std::string> read_whole(const std::string& path) {
@@ -79,7 +79,7 @@ std::optional<std::string> read_whole(const std::string& path) {
 Ledger::Ledger(bool administrator, const std::string& run, int step) : step_(step) {
   static const Pattern name("^[0-9a-f-]{1,40}$");
   if (!name.in(run)) throw Error(strf("\"{}\" is not the name of a run", run));
-  folder_ = strf("{}/records/{}", own_state(administrator), run);
+  directory_ = strf("{}/records/{}", own_state(administrator), run);
   const auto text = read_whole(file(".json"));
   if (!text) return;
   const Node top = json_or_absent(*text);
@@ -88,10 +88,10 @@ Ledger::Ledger(bool administrator, const std::string& run, int step) : step_(ste
   for (const auto& record : top["records"].items) records_.push_back(restored(record.texts()));
 }
 
-std::string Ledger::file(const std::string& suffix) const { return strf("{}/{}{}", folder_, step_, suffix); }
+std::string Ledger::file(const std::string& suffix) const { return strf("{}/{}{}", directory_, step_, suffix); }
 
 void Ledger::save() const {
-  disk::make_folders(folder_);
+  disk::make_directories(directory_);
   write_file(file(".json"),
              Json::object({{"gpuready_records", records_version}, {"records", Json::array(records_, stored)}}).str());
 }
@@ -107,17 +107,18 @@ void Ledger::replace(std::size_t index, Record record) {
   save();
 }
 
-std::string Ledger::name() const { return strf("{}-{}", file_name(folder_), step_); }
+std::string Ledger::name() const { return strf("{}-{}", file_name(directory_), step_); }
 
 void Ledger::pop() {
   records_.pop_back();
   records_.empty() ? static_cast<void>(disk::remove(file(".json"))) : save();
-  for (const auto& path : FileSystem().glob(folder_, strf("{}-{}.*", step_, records_.size()))) disk::remove_tree(path);
-  if (records_.empty()) disk::remove(folder_);
+  for (const auto& path : FileSystem().glob(directory_, strf("{}-{}.*", step_, records_.size())))
+    disk::remove_tree(path);
+  if (records_.empty()) disk::remove(directory_);
 }
 
 void Ledger::attach(std::size_t index, const std::string& name, const std::string& bytes) const {
-  disk::make_folders(folder_);
+  disk::make_directories(directory_);
   write_file(file(strf("-{}.{}", index, name)), bytes);
 }
 
@@ -125,28 +126,28 @@ std::optional<std::string> Ledger::attached(std::size_t index, const std::string
   return read_whole(file(strf("-{}.{}", index, name)));
 }
 
-std::string Ledger::attached_folder(std::size_t index, const std::string& name) const {
-  std::string folder = file(strf("-{}.{}", index, name));
-  disk::make_folders(folder);
-  return folder;
+std::string Ledger::attached_directory(std::size_t index, const std::string& name) const {
+  std::string directory = file(strf("-{}.{}", index, name));
+  disk::make_directories(directory);
+  return directory;
 }
 
 std::string Ledger::save_copy(const std::string& path, const std::string& bytes) const {
-  std::string copy = strf("{}/originals/{}-{}", parent_path(parent_path(folder_)), name(), file_name(path));
-  disk::make_folders(parent_path(copy));
+  std::string copy = strf("{}/originals/{}-{}", parent_path(parent_path(directory_)), name(), file_name(path));
+  disk::make_directories(parent_path(copy));
   write_file(copy, bytes);
   return copy;
 }
 
-void Ledger::make_folders(const std::string& path) {
+void Ledger::make_directories(const std::string& path) {
   if (FileSystem().exists(path)) return;
-  if (path != parent_path(path)) make_folders(parent_path(path));
+  if (path != parent_path(path)) make_directories(parent_path(path));
   record({"folder", path});
-  disk::make_folders(path);
+  disk::make_directories(path);
 }
 
 std::size_t Ledger::keep_original(const std::string& kind, const std::string& path) {
-  make_folders(parent_path(path));
+  make_directories(parent_path(path));
   const auto original = read_whole(path);
   if (original) attach(records_.size(), "before", *original);
   return record({kind, path, original ? "changed" : "made"});
@@ -178,11 +179,11 @@ void Ledger::rename(const std::string& from, const std::string& to) {
   disk::rename(from, to);
 }
 
-void Ledger::list_tree(std::size_t index, const std::string& folder, const Strings& but_for) const {
+void Ledger::list_tree(std::size_t index, const std::string& directory, const Strings& but_for) const {
   const std::set<std::string> left_out(but_for.begin(), but_for.end());
   std::string listing;
-  for (const auto& name : disk::walk(folder))
-    listing += left_out.contains(name) ? "" : strf("{}\t{}\n", name, disk::stamp(join_path(folder, name)));
+  for (const auto& name : disk::walk(directory))
+    listing += left_out.contains(name) ? "" : strf("{}\t{}\n", name, disk::stamp(join_path(directory, name)));
   attach(index, "list", listing);
 }
 

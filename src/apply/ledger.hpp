@@ -16,7 +16,7 @@ class Ledger {
   /// A kind, and then its details.
   using Record = Strings;
 
-  /// Reads those that there are. Throws Error if `run` is no run's name, or if others may write to the folder.
+  /// Reads those that there are. Throws Error if `run` is no run's name, or if others may write to the directory.
   Ledger(bool administrator, const std::string& run, int step);
 
   /// Returns its index.
@@ -31,14 +31,14 @@ class Ledger {
   /// Bytes that go with a record, such as a file as it was.
   void attach(std::size_t index, const std::string& name, const std::string& bytes) const;
   [[nodiscard]] std::optional<std::string> attached(std::size_t index, const std::string& name) const;
-  /// A folder that goes with a record. It is made if need be.
-  [[nodiscard]] std::string attached_folder(std::size_t index, const std::string& name) const;
+  /// A directory that goes with a record. It is made if need be.
+  [[nodiscard]] std::string attached_directory(std::size_t index, const std::string& name) const;
   /// Stores a file's earlier content where it outlasts these records. Returns the copy's path.
   [[nodiscard]] std::string save_copy(const std::string& path, const std::string& bytes) const;
 
   /// Something that undo will have to say it cannot revert.
   void lasting(const std::string& what) { record({"lasting", what}); }
-  void make_folders(const std::string& path);
+  void make_directories(const std::string& path);
   /// Replaces the file, in one step, by what `change` makes of its bytes. One that is absent counts as empty.
   /// The `kind` says how to revert it after later edits: "file" line by line, "json" key by key, "whole"
   /// not at all.
@@ -47,20 +47,20 @@ class Ledger {
   /// For a file that another program changes.
   void watch(const std::string& path, const std::function<void()>& change);
   void rename(const std::string& from, const std::string& to);
-  /// Lists what `folder` holds, for the folder of this record. They differ while that is still being unpacked.
-  void list_tree(std::size_t index, const std::string& folder, const Strings& but_for = {}) const;
+  /// Lists what `directory` holds, for the directory of this record. They differ while that is still being unpacked.
+  void list_tree(std::size_t index, const std::string& directory, const Strings& but_for = {}) const;
 
  private:
   [[nodiscard]] std::string file(const std::string& suffix) const;
   std::size_t keep_original(const std::string& kind, const std::string& path);
   void save() const;
 
-  std::string folder_;
+  std::string directory_;
   int step_;
   std::vector<Record> records_;
 };
 
-/// The state folder, or the administrator's, made if need be. Throws Error if others may write to it.
+/// The state directory, or the administrator's, made if need be. Throws Error if others may write to it.
 std::string own_state(bool administrator);
 /// Those of this file, which a run that was killed in the middle of a write has left.
 void remove_drafts(const std::string& path);

@@ -1,8 +1,8 @@
 // Links that let cuDNN find a toolkit's libraries with no variable set.
 #include "apply/perform.hpp"
 #include "base/path.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
 
 namespace gpuready {
 

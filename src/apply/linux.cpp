@@ -8,8 +8,8 @@
 #include "base/path.hpp"
 #include "config/daemon.hpp"
 #include "config/merge.hpp"
-#include "host/file_system.hpp"
-#include "host/streams.hpp"
+#include "host/files/file_system.hpp"
+#include "host/terminal/streams.hpp"
 #include "probe/layers.hpp"
 
 namespace gpuready {
@@ -37,13 +37,13 @@ void edit_daemon_json(const Job& job) {
   job.ledger.edit(daemon_json, change, "json");
 }
 
-void drop_loader_folder(const Job& job) {
+void drop_loader_directory(const Job& job) {
   const FileSystem files;
   Strings paths = files.glob("/etc", "ld.so.conf.d/*.conf");
   paths.emplace_back("/etc/ld.so.conf");
   const auto names_it = [&](const std::string& line) {
-    const std::string folder(trim(before(line, "#")));
-    return is_absolute(folder) && files.same_file(folder, job[0]);
+    const std::string directory(trim(before(line, "#")));
+    return is_absolute(directory) && files.same_file(directory, job[0]);
   };
   job.ledger.record({"ldconfig"});
   for (const auto& path : paths)
@@ -58,11 +58,12 @@ void disable_stub(const Job& job) {
   require(library && library->kind == DriverLibrary::Kind::stub, job[0] + " is not a stub");
   job.ledger.record({"ldconfig"});
   // ldconfig would make the link anew from any other name of the file.
-  const std::string folder = parent_path(job[0]);
-  Strings names = context.files.list(folder, strf("{}.so*", before(file_name(job[0]), ".so"))).value_or(Strings());
+  const std::string directory = parent_path(job[0]);
+  Strings names = context.files.list(directory, strf("{}.so*", before(file_name(job[0]), ".so"))).value_or(Strings());
   std::erase_if(names,
-                [&](const std::string& name) { return !context.files.same_file(join_path(folder, name), job[0]); });
-  for (const auto& name : names) job.ledger.rename(join_path(folder, name), join_path(folder, "disabled-" + name));
+                [&](const std::string& name) { return !context.files.same_file(join_path(directory, name), job[0]); });
+  for (const auto& name : names)
+    job.ledger.rename(join_path(directory, name), join_path(directory, "disabled-" + name));
 }
 
 void join_group(const Job& job) {
@@ -96,8 +97,8 @@ bool edit_file(const Job& job) {
     case Verb::mend_daemon_json:
       edit_daemon_json(job);
       break;
-    case Verb::drop_loader_folder:
-      drop_loader_folder(job);
+    case Verb::drop_loader_directory:
+      drop_loader_directory(job);
       break;
     case Verb::disable_stub:
       disable_stub(job);

@@ -3,18 +3,18 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/file_system.hpp"
-#include "host/protection.hpp"
-#include "host/registry.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
+#include "host/windows/protection.hpp"
+#include "host/windows/registry.hpp"
 #include "probe/windows/layers.hpp"
 
 namespace gpuready {
 namespace {
 
 /// Returns how many entries it took out.
-std::size_t erase_path_entry(Strings& entries, const std::string& folder) {
-  return std::erase_if(entries, [&](const std::string& entry) { return lower(trim(entry, "\\")) == lower(folder); });
+std::size_t erase_path_entry(Strings& entries, const std::string& directory) {
+  return std::erase_if(entries, [&](const std::string& entry) { return lower(trim(entry, "\\")) == lower(directory); });
 }
 
 void write_machine_path(const std::string& value) {
@@ -28,13 +28,13 @@ void put_first_on_machine_path(const Job& job) {
   const std::string old = machine_variables().text("Path");
   require(!old.empty(), "the machine's PATH cannot be read");
   Strings entries = split(old, ";");
-  for (const auto& folder : reversed(job.from(0))) {
-    require(FileSystem().is_folder(from_windows_path(folder)), folder + " is not there");
+  for (const auto& directory : reversed(job.from(0))) {
+    require(FileSystem().is_directory(from_windows_path(directory)), directory + " is not there");
     // Services and administrators run what they find there.
-    const std::string reason = why_unprotected(folder);
+    const std::string reason = why_unprotected(directory);
     require(reason.empty(), strf("{}, so it must not be on the machine's PATH", reason));
-    erase_path_entry(entries, folder);
-    entries.insert(entries.begin(), folder);
+    erase_path_entry(entries, directory);
+    entries.insert(entries.begin(), directory);
   }
   const std::string made = join(entries, ";");
   if (made == old) return;
@@ -53,11 +53,11 @@ Strings revert_machine_path(const Ledger& ledger) {
   Strings entries = split(now, ";");
   Strings earlier = split(old, ";");
   Strings left;
-  for (const auto& folder : Strings(record.begin() + 3, record.end())) {
-    if (erase_path_entry(earlier, folder) == 0) {
-      erase_path_entry(entries, folder);
+  for (const auto& directory : Strings(record.begin() + 3, record.end())) {
+    if (erase_path_entry(earlier, directory) == 0) {
+      erase_path_entry(entries, directory);
     } else {
-      left.push_back(folder + " keeps its place on the machine's PATH, which was changed since");
+      left.push_back(directory + " keeps its place on the machine's PATH, which was changed since");
     }
   }
   write_machine_path(join(entries, ";"));

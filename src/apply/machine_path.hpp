@@ -9,8 +9,8 @@ namespace gpuready {
 void put_first_on_machine_path(const Job& job);
 /// Reverts the last record, and returns what it could not revert.
 Strings revert_machine_path(const Ledger& ledger);
-/// Puts those folders of the machine's PATH first that, in a new window, hide a file of a folder that `stored` puts on
-/// the user's. Empty in Linux.
+/// Puts those directories of the machine's PATH first that, in a new window, hide a file of a directory that `stored`
+/// puts on the user's. Empty in Linux.
 VariableChanges machine_path_overrides(const VariableChanges& stored);
 
 }  // namespace gpuready

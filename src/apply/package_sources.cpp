@@ -10,9 +10,9 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "config/merge.hpp"
-#include "host/file_system.hpp"
-#include "host/streams.hpp"
-#include "probe/system_packages.hpp"
+#include "host/files/file_system.hpp"
+#include "host/terminal/streams.hpp"
+#include "probe/system/packages.hpp"
 
 namespace gpuready {
 namespace {
@@ -87,7 +87,7 @@ void fetch_source(const Job& job) {
 void fetch_keyring(const Job& job) {
   const std::string bytes = fetch_text(job[0]).value_or("");
   require(bytes.starts_with("!<arch>"), job[0] + " is missing, or is not a package");
-  // Into the administrator's folder, where no one can exchange it before it is installed.
+  // Into the administrator's directory, where no one can exchange it before it is installed.
   write_file(join_path(own_state(true), file_name(job[0])), bytes);
 }
 

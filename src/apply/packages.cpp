@@ -8,9 +8,9 @@
 #include "base/encoding.hpp"
 #include "base/format.hpp"
 #include "base/list.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/streams.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 namespace {
@@ -42,7 +42,9 @@ Strings package_names(const Strings& arguments) {
   return names;
 }
 
-std::string kept_packages(const Ledger& ledger, std::size_t index) { return ledger.attached_folder(index, "packages"); }
+std::string kept_packages(const Ledger& ledger, std::size_t index) {
+  return ledger.attached_directory(index, "packages");
+}
 
 std::uint64_t kept_packages_size(const Ledger& ledger) {
   std::uint64_t size = 0;

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "apply/perform.hpp"
-#include "host/process.hpp"
+#include "host/process/process.hpp"
 
 // The parts behind change_packages() and revert_packages().
 namespace gpuready {
@@ -15,7 +15,7 @@ void run_package_tool(const Strings& command);
 /// The packages among the arguments of apt or dnf, without options and versions.
 Strings package_names(const Strings& arguments);
 
-/// The folder for the copies of what the record with this index replaces. It is made if need be.
+/// The directory for the copies of what the record with this index replaces. It is made if need be.
 std::string kept_packages(const Ledger& ledger, std::size_t index);
 /// The bytes of system packages that are kept for undoing this step.
 std::uint64_t kept_packages_size(const Ledger& ledger);

@@ -4,10 +4,10 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/path.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/streams.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 namespace {
@@ -33,8 +33,8 @@ bool change_project(const Job& job) {
     case Verb::build_image:
       build_image(job);
       return true;
-    case Verb::make_folder:
-      job.ledger.make_folders(job.path(0));
+    case Verb::make_directory:
+      job.ledger.make_directories(job.path(0));
       return true;
     case Verb::unpack_archives:
       unpack(job);
@@ -74,20 +74,20 @@ void commit(const Job& job) {
   job.change.verb == Verb::conda_install ? install_with_conda(job) : commit_with_pip(job);
 }
 
-void make_tree(const Job& job, const std::string& folder, const std::function<void()>& make) {
+void make_tree(const Job& job, const std::string& directory, const std::function<void()>& make) {
   const FileSystem files;
-  const std::string mark = unfinished_mark(folder);
-  if (!files.exists(mark) && !files.list(folder).value_or(Strings()).empty())
-    throw Error(strf("{} is there already, and is not what is to be made there: move it away", folder));
+  const std::string mark = unfinished_mark(directory);
+  if (!files.exists(mark) && !files.list(directory).value_or(Strings()).empty())
+    throw Error(strf("{} is there already, and is not what is to be made there: move it away", directory));
   // The user may have gone on by hand with one that was left half made.
-  Strings theirs = is_within(mark, folder) && files.is_folder(folder) ? disk::walk(folder) : Strings();
+  Strings theirs = is_within(mark, directory) && files.is_directory(directory) ? disk::walk(directory) : Strings();
   std::erase_if(theirs, is_part_of_bare_environment);
-  job.ledger.make_folders(parent_path(folder));
-  const std::size_t index = job.ledger.record({"environment", folder});
-  disk::make_folders(parent_path(mark));
+  job.ledger.make_directories(parent_path(directory));
+  const std::size_t index = job.ledger.record({"environment", directory});
+  disk::make_directories(parent_path(mark));
   if (!files.exists(mark)) disk::Output(mark, false).close();
   make();
-  job.ledger.list_tree(index, folder, theirs);
+  job.ledger.list_tree(index, directory, theirs);
   disk::remove(mark);
 }
 

@@ -57,8 +57,8 @@ void install_with_conda(const Job& job);
 /// Downloads the packages that reverting these records will install, where they name packages and keep no files.
 void fetch_for_revert(const Ledger& ledger);
 
-/// Has `make` fill a new folder. Until it has, a mark says that it is unfinished.
-void make_tree(const Job& job, const std::string& folder, const std::function<void()>& make);
+/// Has `make` fill a new directory. Until it has, a mark says that it is unfinished.
+void make_tree(const Job& job, const std::string& directory, const std::function<void()>& make);
 
 /// The variable that gives it pip's index: uv does not read pip's settings.
 Strings mirror_for_uv();

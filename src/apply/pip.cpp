@@ -11,17 +11,17 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "base/requirement.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/scratch_folder.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/files/scratch_directory.hpp"
 
 namespace gpuready {
 namespace {
 
 std::string prefix_of(const std::string& interpreter) {
-  const std::string folder = parent_path(interpreter);
-  return has(Strings{"bin", "scripts"}, lower(file_name(folder))) ? parent_path(folder) : folder;
+  const std::string directory = parent_path(interpreter);
+  return has(Strings{"bin", "scripts"}, lower(file_name(directory))) ? parent_path(directory) : directory;
 }
 
 /// Holds every part of the GPU builds to its version, and forbids the builds that would overwrite them.
@@ -67,10 +67,10 @@ void check_packages(const Job& job, const PackageVersions& packages) {
 
 ProcessResult run_pip(const Job& job, const Pip& pip) {
   Strings arguments = job.from(1);
-  const ScratchFolder folder;
+  const ScratchDirectory directory;
   if (job.change.verb == Verb::pip_add)
     append(arguments, {"--constraint",
-                       folder.write("kept.txt", constraints(job.knowledge, parse_versions(pip.list()), arguments))});
+                       directory.write("kept.txt", constraints(job.knowledge, parse_versions(pip.list()), arguments))});
   return pip.run(job.change.verb == Verb::pip_uninstall ? "uninstall" : "install", arguments);
 }
 

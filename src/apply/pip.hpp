@@ -5,7 +5,7 @@
 #include <string>
 
 #include "apply/ledger.hpp"
-#include "host/attached.hpp"
+#include "host/process/attached.hpp"
 
 namespace gpuready {
 

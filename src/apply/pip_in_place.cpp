@@ -7,12 +7,12 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "base/requirement.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/scratch_folder.hpp"
-#include "host/streams.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/files/scratch_directory.hpp"
 #include "host/system.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 namespace {
@@ -62,8 +62,8 @@ class PipAttempt {
 
   void drop_unfinished(const std::string& begun) const {
     const Strings known = lines(begun);
-    for (const auto& folder : metadata()) {
-      if (!has(known, folder) && !FileSystem().exists(folder + "/INSTALLER")) disk::remove_tree(folder);
+    for (const auto& directory : metadata()) {
+      if (!has(known, directory) && !FileSystem().exists(directory + "/INSTALLER")) disk::remove_tree(directory);
     }
   }
 
@@ -73,16 +73,18 @@ class PipAttempt {
     return FileSystem().glob(pip_.prefix(),
                              on_windows ? "Lib/site-packages/*.dist-info" : "lib/python*/site-packages/*.dist-info");
   }
-  static std::string name_of(const std::string& folder) { return normal_package_name(before(file_name(folder), "-")); }
+  static std::string name_of(const std::string& directory) {
+    return normal_package_name(before(file_name(directory), "-"));
+  }
 
   /// What the user has asked pip for since an attempt was cut short is not that attempt's to take back.
   [[nodiscard]] std::string installed_by_hand(const std::string& begun) const {
     const Strings known = lines(begun);
     Strings names;
-    for (const auto& folder : metadata()) {
-      if (!has(known, folder) && !has(known, named_mark + name_of(folder)) &&
-          FileSystem().exists(folder + "/REQUESTED"))
-        names.push_back(name_of(folder));
+    for (const auto& directory : metadata()) {
+      if (!has(known, directory) && !has(known, named_mark + name_of(directory)) &&
+          FileSystem().exists(directory + "/REQUESTED"))
+        names.push_back(name_of(directory));
     }
     names = pip_.with_requirements(names);
     std::string text;
@@ -112,22 +114,22 @@ std::string source_of(const std::string& begun, const std::string& name, const s
   return origin.empty() ? name + "==" + version : origin;
 }
 
-/// Downloads the lost packages into the record's folder; with uv, into its cache. Returns the arguments that install
+/// Downloads the lost packages into the record's directory; with uv, into its cache. Returns the arguments that install
 /// them.
 Strings fetch_lost(const Pip& pip, const Ledger& ledger, std::size_t index, const std::string& begun,
                    const PackageVersions& lost) {
-  const std::string folder = ledger.attached_folder(index, "wheels");
+  const std::string directory = ledger.attached_directory(index, "wheels");
   Strings arguments{"--no-deps"};
-  if (!pip.is_uv()) append(arguments, {"--no-index", "--find-links", folder});
+  if (!pip.is_uv()) append(arguments, {"--no-index", "--find-links", directory});
   for (const auto& [name, version] : lost) {
     const std::string source = source_of(begun, name, version);
-    const std::string mark = join_path(folder, name + ".fetched");
+    const std::string mark = join_path(directory, name + ".fetched");
     const bool is_source_tree = contains(source, "://") && !source.ends_with(".whl");
-    const ScratchFolder scratch;
+    const ScratchDirectory scratch;
     const bool fetched =
         FileSystem().exists(mark) || (!is_source_tree && pip.run(pip.is_uv() ? "install" : "wheel",
                                                                  {"--no-deps", pip.is_uv() ? "--target" : "--wheel-dir",
-                                                                  pip.is_uv() ? scratch.path() : folder, source})
+                                                                  pip.is_uv() ? scratch.path() : directory, source})
                                                              .succeeded());
     if (!fetched)
       throw Error(strf("{} {} cannot be restored in {}: no copy of it was kept, and {}", name, version, pip.prefix(),

@@ -11,10 +11,10 @@
 #include "base/path.hpp"
 #include "base/pattern.hpp"
 #include "config/merge.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/streams.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 namespace {
@@ -55,44 +55,44 @@ bool is_litter(const std::string& name) {
   return litter.in(name);
 }
 
-Strings revert_half_made(const std::string& folder) {
-  const Strings names = disk::walk(folder);
-  const std::string mark = unfinished_mark(folder);
+Strings revert_half_made(const std::string& directory) {
+  const Strings names = disk::walk(directory);
+  const std::string mark = unfinished_mark(directory);
   if (!names.empty() && !FileSystem().exists(mark)) return {};
-  if (is_within(mark, folder) && !all_of(names, is_part_of_bare_environment))
-    return {folder + " was left half made, and stays, since it holds things that came later"};
-  disk::remove_tree(folder);
+  if (is_within(mark, directory) && !all_of(names, is_part_of_bare_environment))
+    return {directory + " was left half made, and stays, since it holds things that came later"};
+  disk::remove_tree(directory);
   disk::remove(mark);
   return {};
 }
 
 Strings revert_tree(const Ledger& ledger) {
   const Ledger::Record& record = ledger.records().back();
-  const std::string& folder = record.at(1);
+  const std::string& directory = record.at(1);
   const FileSystem files;
   const auto listing = ledger.attached(ledger.records().size() - 1, "list");
-  if (!files.exists(folder)) disk::remove(unfinished_mark(folder));
-  if (!files.exists(folder)) return {};
-  if (files.link_target(folder)) return {folder + " stays, since it is a link to another place now"};
-  if (!listing) return revert_half_made(folder);
+  if (!files.exists(directory)) disk::remove(unfinished_mark(directory));
+  if (!files.exists(directory)) return {};
+  if (files.link_target(directory)) return {directory + " stays, since it is a link to another place now"};
+  if (!listing) return revert_half_made(directory);
   std::map<std::string, std::string> made;
   for (const auto& line : lines(*listing)) made.emplace(before(line, "\t"), after(line, "\t"));
-  Strings names = disk::walk(folder);
+  Strings names = disk::walk(directory);
   Strings foreign;
   for (const auto& name : names) {
-    const std::string stamp = disk::stamp(join_path(folder, name));
+    const std::string stamp = disk::stamp(join_path(directory, name));
     if (!stamp.empty() && !is_litter(name) && (!made.contains(name) || made[name] != stamp)) foreign.push_back(name);
   }
   // Half an environment is of no use to the packages that are left in it.
   if (!foreign.empty() && record[0] == "environment")
-    return {strf("{} stays, since it holds things that came later, such as {}", folder, foreign.front())};
+    return {strf("{} stays, since it holds things that came later, such as {}", directory, foreign.front())};
   std::reverse(names.begin(), names.end());
   for (const auto& name : names) {
-    if (!has(foreign, name)) disk::remove(join_path(folder, name));
+    if (!has(foreign, name)) disk::remove(join_path(directory, name));
   }
-  return disk::remove(folder)
+  return disk::remove(directory)
              ? Strings()
-             : Strings{strf("{} keeps the files that you added or changed, such as {}", folder, foreign.front())};
+             : Strings{strf("{} keeps the files that you added or changed, such as {}", directory, foreign.front())};
 }
 
 Strings revert_rename(const Ledger& ledger) {

@@ -7,9 +7,9 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/pattern.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/streams.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 namespace {
@@ -26,8 +26,8 @@ Strings runfile_paths() {
   for (const char* modules : {"*/updates/dkms/nvidia*", "*/extra/nvidia*.ko*", "*/kernel/drivers/video/nvidia*"})
     append(paths, files.glob("/lib/modules", modules));
   std::erase_if(paths, [&](const std::string& path) { return !files.exists(path); });
-  // tar would replace a link to a folder, such as /lib, by a folder.
-  for (auto& path : paths) path = files.in_real_folder(path).substr(1);
+  // tar would replace a link to a directory, such as /lib, by a directory.
+  for (auto& path : paths) path = files.in_real_directory(path).substr(1);
   return paths;
 }
 

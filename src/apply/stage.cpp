@@ -11,11 +11,11 @@
 #include "base/path.hpp"
 #include "base/pattern.hpp"
 #include "config/node.hpp"
-#include "host/attached.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/streams.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/process/attached.hpp"
 #include "host/system.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 namespace {
@@ -36,7 +36,7 @@ struct PythonLayout {
 };
 
 PythonLayout ask_layout(const std::string& interpreter, const Strings& variables = {}) {
-  // The current folder is dropped from the path first, since it may hold a json.py.
+  // The current directory is dropped from the path first, since it may hold a json.py.
   const char* script =
       "import sys; sys.path[:] = filter(None, sys.path); import json, os, site, sysconfig; "
       "p = sysconfig.get_path('purelib'); "
@@ -52,14 +52,14 @@ PythonLayout ask_layout(const std::string& interpreter, const Strings& variables
   return {path("prefix"), path("packages"), path("user"), answer["virtual"].is_true(), answer["writable"].is_true()};
 }
 
-/// What Python needs to start, and where packages put their files. An environment may also be a project's folder.
+/// What Python needs to start, and where packages put their files. An environment may also be a project's directory.
 bool is_part_of_python(const std::string& name) {
   static const Pattern parts(R"((?i)^(bin|scripts|lib|lib64|dlls|library|include|share|etc|man|pyvenv\.cfg|)"
                              R"(pip\.(conf|ini)|python.*|.*\.dll)$)");
   return parts.in(name);
 }
 
-/// The user base is ~/.local, whose share folder holds much else.
+/// The user base is ~/.local, whose share directory holds much else.
 bool is_part_of_user_base(const std::string& name) {
   return name == "bin" || name == "lib" || name == "lib64" || name.starts_with("Python");
 }
@@ -71,7 +71,7 @@ bool relocate(const std::string& path) {
   const std::string original = *read_whole(path);
   std::string bytes = original;
   for (const std::string slash : {"/", "\\\\", "\\"}) {
-    const std::string segment = slash + clone_folder;
+    const std::string segment = slash + clone_directory;
     // A binary launcher holds offsets, so its paths keep their length, padded with "/.".
     std::string filler;
     while (contains(original, std::string_view("\0", 1)) && filler.size() < segment.size())
@@ -97,7 +97,7 @@ void drop_hashes(const std::string& clone, const InstalledPackage& package, cons
 
 /// What pip has changed in the clone of `root`, made ready to be moved there.
 Exchange staged_exchange(const std::string& root) {
-  const std::string clone = join_path(root, clone_folder);
+  const std::string clone = join_path(root, clone_directory);
   const auto listed_before = read_whole(join_path(clone, cloned_files));
   Exchange exchange{.old_packages = installed_packages(root)};
   if (!listed_before || read_whole(join_path(clone, cloned_packages)) != format_packages(exchange.old_packages))
@@ -119,11 +119,11 @@ Exchange staged_exchange(const std::string& root) {
 
   const FileSystem files;
   std::erase_if(exchange.new_files, [&](const auto& entry) {
-    return entry.second.empty() && files.is_folder(join_path(root, entry.first));
+    return entry.second.empty() && files.is_directory(join_path(root, entry.first));
   });
   for (auto& [name, stamp] : exchange.new_files) {
     stamp = disk::stamp(join_path(clone, name));
-    exchange.old_files.emplace(name, "");  // it may replace a file outside the cloned folders
+    exchange.old_files.emplace(name, "");  // it may replace a file outside the cloned directories
   }
   std::erase_if(exchange.old_files, [&](const auto& entry) { return !files.exists(join_path(root, entry.first)); });
   for (auto& [name, stamp] : exchange.old_files) stamp = disk::stamp(join_path(root, name));
@@ -151,14 +151,14 @@ void move_across(Ledger& ledger, const std::string& root, const Exchange& exchan
   }
   for (const auto& [name, stamp] : exchange.new_files) {
     if (stamp.empty()) {
-      disk::make_folders(join_path(root, name));
+      disk::make_directories(join_path(root, name));
     } else {
-      disk::move(join_path(join_path(root, clone_folder), name), join_path(root, name));
+      disk::move(join_path(join_path(root, clone_directory), name), join_path(root, name));
     }
   }
 }
 
-/// A clone would share such a folder with the environment, so its files would be changed for good.
+/// A clone would share such a directory with the environment, so its files would be changed for good.
 void refuse_linked_packages(const std::string& root, const Listing& listing) {
   std::set<std::string> owned;
   for (const auto& package : installed_packages(root)) {
@@ -169,7 +169,7 @@ void refuse_linked_packages(const std::string& root, const Listing& listing) {
     const auto inner = owned.lower_bound(name + "/");
     const bool is_written_to = name == "bin" || (inner != owned.end() && inner->starts_with(name + "/"));
     const std::string path = join_path(root, name);
-    if (stamp.empty() || !is_written_to || !files.is_folder(path)) continue;
+    if (stamp.empty() || !is_written_to || !files.is_directory(path)) continue;
     if (!is_within(files.real_path(path).value_or(path), files.real_path(root).value_or(root)))
       throw Error(
           strf("{} is a link out of the environment, so its files cannot be kept for undo. Move that folder "
@@ -184,11 +184,11 @@ Stage::Stage(const std::string& interpreter) : interpreter_(interpreter) {
   const PythonLayout layout = ask_layout(interpreter);
   if (layout.writable) {
     const FileSystem files;
-    std::string program = files.in_real_folder(interpreter);
+    std::string program = files.in_real_directory(interpreter);
     if (!is_within(program, layout.prefix)) program = files.real_path(interpreter).value_or(interpreter);
     if (!is_within(program, layout.prefix))
       throw Error(strf("{} only starts the Python in {}: name that with --python", interpreter, layout.prefix));
-    interpreter_ = join_path(layout.prefix, clone_folder) + program.substr(layout.prefix.size());
+    interpreter_ = join_path(layout.prefix, clone_directory) + program.substr(layout.prefix.size());
     prefix_is_cloned_ = true;
     roots_.push_back(layout.prefix);
   }
@@ -200,20 +200,20 @@ Stage::Stage(const std::string& interpreter) : interpreter_(interpreter) {
   variables_.emplace_back("PYTHONPATH=");
   if (layout.user_base.empty()) return;
   add_once(roots_, layout.user_base);
-  variables_.push_back("PYTHONUSERBASE=" + native_path(join_path(layout.user_base, clone_folder)));
+  variables_.push_back("PYTHONUSERBASE=" + native_path(join_path(layout.user_base, clone_directory)));
 }
 
 void Stage::open(Ledger& ledger) const {
   for (const auto& root : roots_) {
     const bool is_prefix = prefix_is_cloned_ && root == roots_.front();
-    const std::string clone = join_path(root, clone_folder);
+    const std::string clone = join_path(root, clone_directory);
     if (has(ledger.records(), Ledger::Record{"scratch", clone})) continue;
     const Listing listing = list_environment(root, is_prefix ? is_part_of_python : is_part_of_user_base);
     refuse_linked_packages(root, listing);
     if (root == roots_.front())
       write_to(Stream::error,
                printable(strf("Downloading and installing in a copy of {}, which stays as it is", root)) + "\n");
-    ledger.make_folders(root);
+    ledger.make_directories(root);
     ledger.record({"scratch", clone});
     clone_environment(root, listing);
     write_file(join_path(clone, cloned_packages), format_packages(installed_packages(root)));

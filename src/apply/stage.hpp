@@ -26,7 +26,7 @@ class Stage {
   [[nodiscard]] const Strings& variables() const { return variables_; }
 
  private:
-  /// The folders that pip may change: the environment if it is writable, and the user base if Python reads that.
+  /// The directories that pip may change: the environment if it is writable, and the user base if Python reads that.
   Strings roots_;
   std::string interpreter_;
   Strings variables_;

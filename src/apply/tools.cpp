@@ -5,11 +5,11 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/disk.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/scratch_folder.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/files/scratch_directory.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {
@@ -51,7 +51,7 @@ std::optional<int> http_error(const ProcessResult& result) {
   return result.status == server_refused ? leading_number(result.output) : std::nullopt;
 }
 
-/// Only where the server or the folder says that it has no such file. Any other failure leaves that open.
+/// Only where the server or the directory says that it has no such file. Any other failure leaves that open.
 bool is_not_found(const std::string& url, const ProcessResult& result) {
   constexpr int cannot_read_file = 37;
   const int status = http_error(result).value_or(0);
@@ -87,12 +87,13 @@ std::optional<std::string> find_tool(const std::string& name) {
   // Not resolved: the link that is a virtual environment's python must stay one.
   if (contains(plain, "/"))
     return files.is_file(files.absolute(plain)) ? std::optional(files.absolute(plain)) : std::nullopt;
-  Strings folders = environment.program_folders();
-  const std::string system32 = system32_folder();
-  on_windows ? static_cast<void>(folders.insert(folders.begin(), {system32, system32 + "/WindowsPowerShell/v1.0"}))
-             : append(folders, {"/usr/sbin", "/usr/bin", "/sbin", "/bin", "/snap/bin"});
-  for (const auto& folder : folders) {
-    const std::string path = join_path(folder, name + (on_windows && !name.ends_with(".exe") ? ".exe" : ""));
+  Strings directories = environment.program_directories();
+  const std::string system32 = system32_directory();
+  on_windows
+      ? static_cast<void>(directories.insert(directories.begin(), {system32, system32 + "/WindowsPowerShell/v1.0"}))
+      : append(directories, {"/usr/sbin", "/usr/bin", "/sbin", "/bin", "/snap/bin"});
+  for (const auto& directory : directories) {
+    const std::string path = join_path(directory, name + (on_windows && !name.ends_with(".exe") ? ".exe" : ""));
     if (files.status(path).executable) return path;
   }
   return std::nullopt;
@@ -140,8 +141,8 @@ void download(const std::string& url, const std::string& path) {
 }
 
 std::optional<std::string> fetch_text(const std::string& url) {
-  const ScratchFolder folder;
-  const std::string path = join_path(folder.path(), "download");
+  const ScratchDirectory directory;
+  const std::string path = join_path(directory.path(), "download");
   Strings command = curl(url, path);
   append(command, {"--silent", "--show-error", "--max-filesize", "16777216"});
   const ProcessResult result = ask_tool(command);

@@ -4,12 +4,12 @@
 #include <string>
 
 #include "base/error.hpp"
-#include "host/attached.hpp"
+#include "host/process/attached.hpp"
 
 // Other people's programs.
 namespace gpuready {
 
-/// A program's path. A bare name is sought on PATH and in the system's folders; in Windows, in System32 first.
+/// A program's path. A bare name is sought on PATH and in the system's directories; in Windows, in System32 first.
 std::optional<std::string> find_tool(const std::string& name);
 /// These throw Error if there is no such program, or if it fails. Its own words go to standard error.
 void run_tool(Strings command, const Attachment& attachment = {});

@@ -8,13 +8,13 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/disk.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/registry.hpp"
-#include "host/streams.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
+#include "host/terminal/streams.hpp"
+#include "host/windows/registry.hpp"
 
 namespace gpuready {
 namespace {
@@ -30,9 +30,9 @@ const RegistryKey& user_variables() {
 std::string store_of(const std::string& scope) {
   // Never in the environment itself, which may have come with someone else's project.
   const std::string real = scope.empty() ? "" : FileSystem().real_path(scope).value_or(scope);
-  return join_path(state_folder(), scope.empty() ? "variables"
-                                                 : strf("environments/{}-{}", file_name(real),
-                                                        short_hash(on_windows ? lower(real) : real)));
+  return join_path(state_directory(), scope.empty() ? "variables"
+                                                    : strf("environments/{}-{}", file_name(real),
+                                                           short_hash(on_windows ? lower(real) : real)));
 }
 
 void add_lines(Ledger& ledger, const std::string& path, const std::string& first, const std::string& more) {
@@ -45,7 +45,7 @@ void add_lines(Ledger& ledger, const std::string& path, const std::string& first
 Strings profiles() {
   const FileSystem files;
   const Environment environment = Environment::current();
-  const std::string home = home_folder();
+  const std::string home = home_directory();
   const std::string shell = file_name(environment.get("SHELL").value_or(""));
   if (shell == "fish") return {environment.filled("XDG_CONFIG_HOME").value_or(home + "/.config") + "/fish/config.fish"};
   if (shell == "zsh") return {environment.filled("ZDOTDIR").value_or(home) + "/.zshrc"};
@@ -54,7 +54,7 @@ Strings profiles() {
   return {home + "/.bashrc", first == nullptr ? login.back() : *first};
 }
 
-std::string profile_notes() { return join_path(state_folder(), "profiles"); }
+std::string profile_notes() { return join_path(state_directory(), "profiles"); }
 
 /// How it was before its line came. All runs share that line, and whichever is undone last takes it out.
 void note_profile(const std::string& path, const char* how) {
@@ -88,7 +88,7 @@ void hook_into(Ledger& ledger, const std::string& path) {
   const auto places = places_of(line, bytes);
   const bool last = !places.empty() && places.back() + line.size() + 1 == bytes.size();
   const bool unended = !bytes.empty() && !bytes.ends_with('\n');
-  ledger.make_folders(parent_path(path));
+  ledger.make_directories(parent_path(path));
   ledger.record({"hook", path, line, last || places.empty() ? "shared" : unended ? "again, unended" : "again"});
   if (last) return;
   if (places.empty()) note_profile(path, !present ? "made" : unended ? "unended" : "plain");
@@ -163,7 +163,7 @@ void change_in_registry(Ledger& ledger, const VariableChange& change) {
 
 VariableChanges stored_variables(const std::string& scope) {
   VariableChanges changes;
-  if (state_folder().empty()) return changes;
+  if (state_directory().empty()) return changes;
   const std::string path = store_of(scope);
   for (const auto& line : lines(FileSystem().read_text(path).value_or(""))) {
     if (line.starts_with(heading) && leading_number(after(line, heading)) > variables_version)
@@ -177,14 +177,14 @@ VariableChanges stored_variables(const std::string& scope) {
   return changes;
 }
 
-Strings account_library_folders() {
-  Strings folders;
+Strings account_library_directories() {
+  Strings directories;
   for (const auto& change : stored_variables()) {
     if (change.name != "LD_LIBRARY_PATH") continue;
-    std::erase(folders, change.value);
-    if (change.how == "prepend") folders.push_back(change.value);
+    std::erase(directories, change.value);
+    if (change.how == "prepend") directories.push_back(change.value);
   }
-  return folders;
+  return directories;
 }
 
 void change_variable(const Job& job) {

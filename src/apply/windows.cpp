@@ -9,14 +9,14 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "config/merge.hpp"
-#include "host/disk.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/protection.hpp"
-#include "host/registry.hpp"
-#include "host/streams.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
+#include "host/terminal/streams.hpp"
+#include "host/windows/protection.hpp"
+#include "host/windows/registry.hpp"
 #include "probe/windows/layers.hpp"
 
 namespace gpuready {
@@ -37,9 +37,9 @@ void run_accepting_restart(const Strings& command) {
 /// Vendors replace their installers under the same address, so it is the signature that is checked, not a checksum.
 void run_installer(const std::string& address, const std::string& signer, bool administrator,
                    const Strings& arguments) {
-  const std::string folder = administrator ? own_state(true) : store_folder();
-  const std::string path = join_path(folder, file_name(address));
-  disk::make_folders(folder);
+  const std::string directory = administrator ? own_state(true) : store_directory();
+  const std::string path = join_path(directory, file_name(address));
+  disk::make_directories(directory);
   disk::remove(path);
   download(address, path);
   const std::string script =
@@ -66,7 +66,7 @@ void install_cuda(const Job& job) {
   append(arguments, job.from(2));
   run_installer(job[0], "NVIDIA Corporation", true, arguments);
   const std::string root =
-      strf("{}/NVIDIA GPU Computing Toolkit/CUDA/v{}", parent_path(administrator_folder()), job[1]);
+      strf("{}/NVIDIA GPU Computing Toolkit/CUDA/v{}", parent_path(administrator_directory()), job[1]);
   require(FileSystem().exists(root + (job[2].starts_with("nvcc") ? "/bin/nvcc.exe" : "")),
           strf("the installer ended well, and {} has no nvcc", to_windows_path(root)));
 }
@@ -84,15 +84,16 @@ void install_build_tools(const Job& job) {
 }
 
 void install_python(const Job& job) {
-  const std::string folder = job.path(1);
-  if (FileSystem().is_file(folder + "/python.exe") && FileSystem().is_folder(folder + "/Lib/ensurepip")) return;
-  job.ledger.lasting(strf("the Python in {} stays; remove it under Installed apps", to_windows_path(folder)));
+  const std::string directory = job.path(1);
+  if (FileSystem().is_file(directory + "/python.exe") && FileSystem().is_directory(directory + "/Lib/ensurepip"))
+    return;
+  job.ledger.lasting(strf("the Python in {} stays; remove it under Installed apps", to_windows_path(directory)));
   run_installer(job[0], "Python Software Foundation", false,
                 {"/passive", "InstallAllUsers=0", "PrependPath=0", "Include_launcher=0", "AssociateFiles=0",
-                 "Shortcuts=0", "Include_test=0", "TargetDir=" + to_windows_path(folder)});
-  require(FileSystem().is_file(folder + "/python.exe"),
+                 "Shortcuts=0", "Include_test=0", "TargetDir=" + to_windows_path(directory)});
+  require(FileSystem().is_file(directory + "/python.exe"),
           strf("the installer ended well, and {} has no Python: this release may be installed elsewhere already",
-               to_windows_path(folder)));
+               to_windows_path(directory)));
 }
 
 void enable_feature(const Job& job) {
@@ -145,7 +146,7 @@ void set_password(const Job& job) {
 void switch_gpus(bool cycle) {
   const Uninterrupted guard;
   const RegistryKey at_logon("HKLM/SOFTWARE/Microsoft/Windows/CurrentVersion/RunOnce");
-  const std::string pnputil = to_windows_path(true_windows_folder() + "/System32/pnputil.exe");
+  const std::string pnputil = to_windows_path(true_windows_directory() + "/System32/pnputil.exe");
   Strings failed;
   int number = 0;
   for (const auto& device : nvidia_displays(pci_devices().value_or(std::vector<PciDevice>()))) {

@@ -10,13 +10,13 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "config/node.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/protection.hpp"
-#include "host/streams.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
-#include "machine/workplace.hpp"
+#include "host/terminal/streams.hpp"
+#include "host/windows/protection.hpp"
+#include "machine/python/workplace.hpp"
 #include "probe/guest.hpp"
 #include "remote/site.hpp"
 #include "render/json.hpp"
@@ -78,11 +78,11 @@ Receipt carry_out(const Knowledge& knowledge, bool administrator, const std::str
 }
 
 /// The administrator's own child prints in a window of its own, so it leaves its answer here.
-std::string receipt_file() { return join_path(administrator_folder(), "receipt"); }
+std::string receipt_file() { return join_path(administrator_directory(), "receipt"); }
 
 ProcessResult elevate(Strings command) {
   if (on_windows) {
-    require_protected(administrator_folder());
+    require_protected(administrator_directory());
     const auto earlier = read_whole(receipt_file());
     ProcessResult result = run_elevated(command);
     if (const auto answer = read_whole(receipt_file()); answer != earlier) result.output = answer.value_or("");
@@ -123,8 +123,8 @@ void take_up_place(bool administrator) {
     use_system_environment();
   } else {
     take_variables_from_shell();
-    disk::make_folders(join_path(home_folder(), guest_project));
-    disk::enter(join_path(home_folder(), guest_project));
+    disk::make_directories(join_path(home_directory(), guest_project));
+    disk::enter(join_path(home_directory(), guest_project));
   }
 }
 
@@ -180,8 +180,8 @@ std::string work_as_told(const Strings& arguments) {
                                                                  {"kept", receipt.kept},
                                                                  {"at", utc_now()}})
                                                        .str();
-  if (on_windows && administrator && FileSystem().is_folder(administrator_folder()) &&
-      why_unprotected(administrator_folder()).empty() && why_unprotected(receipt_file()).empty())
+  if (on_windows && administrator && FileSystem().is_directory(administrator_directory()) &&
+      why_unprotected(administrator_directory()).empty() && why_unprotected(receipt_file()).empty())
     write_file(receipt_file(), answer);
   return answer;
 }

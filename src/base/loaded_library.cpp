@@ -20,19 +20,19 @@ std::string_view name_of(FoundBy rule) {
       return "RUNPATH";
     case FoundBy::cache:
       return "cache";
-    case FoundBy::default_folder:
+    case FoundBy::default_directory:
       return "default";
     case FoundBy::same_package:
       return "same package";
-    case FoundBy::program_folder:
+    case FoundBy::program_directory:
       return "program folder";
-    case FoundBy::system_folder:
+    case FoundBy::system_directory:
       return "system folder";
     case FoundBy::search_path:
       return "PATH";
     case FoundBy::windows:
       return "part of Windows";
-    case FoundBy::added_folder:
+    case FoundBy::added_directory:
       return "added folder";
     case FoundBy::redistributable:
       return "Visual C++ runtime";

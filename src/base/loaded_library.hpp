@@ -19,15 +19,15 @@ enum class FoundBy {
   library_path,
   runpath,
   cache,
-  default_folder,
+  default_directory,
   same_package,
-  program_folder,
-  system_folder,
+  program_directory,
+  system_directory,
   search_path,
   /// A part of Windows itself, which cannot be looked up from another system.
   windows,
   /// One that the program has named with AddDllDirectory.
-  added_folder,
+  added_directory,
   /// A part of the Visual C++ runtime, where no Windows is at hand to look it up in.
   redistributable,
 };

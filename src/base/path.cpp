@@ -20,9 +20,9 @@ std::string_view without_final_slashes(std::string_view path) {
 
 bool is_absolute(std::string_view path) { return root_length(path) > 0; }
 
-std::string join_path(std::string_view folder, std::string_view name) {
-  if (is_absolute(name) || folder.empty()) return std::string(name);
-  return std::string(folder).append(folder.ends_with('/') ? "" : "/").append(name);
+std::string join_path(std::string_view directory, std::string_view name) {
+  if (is_absolute(name) || directory.empty()) return std::string(name);
+  return std::string(directory).append(directory.ends_with('/') ? "" : "/").append(name);
 }
 
 std::string parent_path(std::string_view path) {
@@ -50,10 +50,10 @@ std::string normal_path(std::string_view path) {
   return root.empty() && kept.empty() ? "." : root + join(kept, "/");
 }
 
-bool is_within(std::string_view path, std::string_view folder) {
-  folder = without_final_slashes(folder);
-  if (folder.empty() || !path.starts_with(folder)) return false;
-  return path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/';
+bool is_within(std::string_view path, std::string_view directory) {
+  directory = without_final_slashes(directory);
+  if (directory.empty() || !path.starts_with(directory)) return false;
+  return path.size() == directory.size() || directory.ends_with('/') || path[directory.size()] == '/';
 }
 
 std::string from_windows_path(std::string_view path) {

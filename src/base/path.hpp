@@ -8,16 +8,16 @@
 namespace gpuready {
 
 /// In Windows, under a profile outside ASCII, what CUDA's tools touch goes here.
-inline constexpr const char* ascii_folder = "C:/gpu";
+inline constexpr const char* ascii_directory = "C:/gpu";
 
 bool is_absolute(std::string_view path);
-/// `name` under `folder`, or `name` alone if it is absolute.
-std::string join_path(std::string_view folder, std::string_view name);
+/// `name` under `directory`, or `name` alone if it is absolute.
+std::string join_path(std::string_view directory, std::string_view name);
 std::string parent_path(std::string_view path);
 std::string file_name(std::string_view path);
 /// Removes `.`, `..` and doubled slashes without regard to links.
 std::string normal_path(std::string_view path);
-bool is_within(std::string_view path, std::string_view folder);
+bool is_within(std::string_view path, std::string_view directory);
 /// A Windows path with forward slashes, and without quotes round it or a \\?\ in front.
 std::string from_windows_path(std::string_view path);
 /// With backslashes. A path from the top of a mounted disk is taken to be on C:.

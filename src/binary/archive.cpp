@@ -1,7 +1,7 @@
 #include "binary/archive.hpp"
 
 #include "binary/zip.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 
 namespace gpuready {
 
@@ -13,7 +13,7 @@ void for_each_entry(const std::string& path, const ArchiveVisitor& visit) {
       [&](const std::string& name, const ByteSource& content) {
         std::uint64_t at = 0;
         visit({.name = name,
-               .kind = name.ends_with('/') ? ArchiveEntry::Kind::folder : ArchiveEntry::Kind::file,
+               .kind = name.ends_with('/') ? ArchiveEntry::Kind::directory : ArchiveEntry::Kind::file,
                .read = [&] {
                  std::string piece = content.read_some(at, 1U << 20U);
                  at += piece.size();

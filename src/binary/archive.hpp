@@ -6,7 +6,7 @@
 namespace gpuready {
 
 struct ArchiveEntry {
-  enum class Kind { file, folder, link, hard_link, special };
+  enum class Kind { file, directory, link, hard_link, special };
   /// As the archive spells it, which may be anything.
   std::string name;
   Kind kind = Kind::file;

@@ -8,7 +8,7 @@ namespace {
 
 enum SegmentType : std::uint32_t { load = 1, dynamic = 2, interpreter = 3 };
 constexpr std::uint32_t section_without_bytes = 8;
-constexpr std::uint64_t no_default_folders_flag = 0x800;
+constexpr std::uint64_t no_default_directories_flag = 0x800;
 constexpr std::size_t most_records = 4096;
 constexpr std::size_t longest_name = 4096;
 
@@ -150,7 +150,7 @@ Linkage ElfFile::linkage() const {
     if (tag == elf_tag::soname) result.soname = dynamic_string(value);
     if (tag == elf_tag::rpath) result.rpath = dynamic_string(value);
     if (tag == elf_tag::runpath) result.runpath = dynamic_string(value);
-    if (tag == elf_tag::flags_1) result.no_default_folders = (value & no_default_folders_flag) != 0;
+    if (tag == elf_tag::flags_1) result.no_default_directories = (value & no_default_directories_flag) != 0;
   }
   result.versions_defined = versions_defined();
   result.versions_needed = versions_needed();

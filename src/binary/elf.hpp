@@ -46,7 +46,7 @@ struct Linkage {
   Strings needed;
   std::optional<std::string> rpath;
   std::optional<std::string> runpath;
-  bool no_default_folders = false;
+  bool no_default_directories = false;
   Strings versions_defined;
   std::vector<VersionNeed> versions_needed;
 };

@@ -18,13 +18,13 @@ Strings configured_words(const FileSystem& files, const std::string& path) {
 Strings read_ld_so_conf(const FileSystem& files) {
   Strings paths = files.glob("/etc/ld.so.conf.d", "*.conf");
   paths.emplace_back("/etc/ld.so.conf");
-  Strings folders;
+  Strings directories;
   for (const auto& path : paths) {
     for (const auto& word : configured_words(files, path)) {
-      if (word.starts_with('/') && files.is_folder(word)) add_once(folders, word);
+      if (word.starts_with('/') && files.is_directory(word)) add_once(directories, word);
     }
   }
-  return folders;
+  return directories;
 }
 
 std::string multiarch(const ElfHeader& platform) {
@@ -57,7 +57,7 @@ LibraryStore::LibraryStore(const FileSystem& files, const Environment& environme
 void LibraryStore::read_cache(WithoutCache policy) {
   const auto bytes = files_.read_bytes("/etc/ld.so.cache", 16U << 20U);
   if (!bytes && policy == WithoutCache::assume_ldconfig && !files_.is_live()) {
-    configured_folders_ = read_ld_so_conf(files_);
+    configured_directories_ = read_ld_so_conf(files_);
   }
   try {
     if (bytes) cache_.emplace(*bytes);
@@ -69,7 +69,7 @@ void LibraryStore::read_cache(WithoutCache policy) {
 std::shared_ptr<const LibraryStore::File> LibraryStore::read(const std::string& path) const {
   const auto kind = files_.status(path).kind;
   if (kind == native::Kind::missing || kind == native::Kind::loop) return nullptr;
-  // A folder that cannot be listed is noted once, and not for every name sought in it.
+  // A directory that cannot be listed is noted once, and not for every name sought in it.
   if (kind == native::Kind::denied && !files_.list(parent_path(path))) met_unreadable_ = true;
   if (kind == native::Kind::denied) return nullptr;
   if (kind == native::Kind::file && !files_.read_bytes(path, 1)) {
@@ -102,42 +102,42 @@ void LibraryStore::add_archive_member(const std::string& path, const Linkage& li
 Strings LibraryStore::cached(const std::string& name, const ElfHeader& platform) const {
   if (cache_) return cache_->find(name, platform, processor_levels_);
   Strings paths;
-  for (const auto& folder : configured_folders_) {
-    const auto found = file(join_path(folder, name));
-    if (found && found->header && found->header->same_platform(platform)) paths.push_back(join_path(folder, name));
+  for (const auto& directory : configured_directories_) {
+    const auto found = file(join_path(directory, name));
+    if (found && found->header && found->header->same_platform(platform)) paths.push_back(join_path(directory, name));
   }
   return paths;
 }
 
-std::string LibraryStore::lib_folder(const ElfHeader& platform) const {
+std::string LibraryStore::lib_directory(const ElfHeader& platform) const {
   std::string debian = "lib/" + multiarch(platform);
-  if (files_.is_folder("/usr/" + debian) || files_.is_folder("/" + debian)) return debian;
+  if (files_.is_directory("/usr/" + debian) || files_.is_directory("/" + debian)) return debian;
   return platform.wide && !files_.same_file("/usr/lib64", "/usr/lib") ? "lib64" : "lib";
 }
 
-Strings LibraryStore::default_folders(const ElfHeader& platform) const {
-  return remembered(mutex_, folders_, "default " + multiarch(platform), [&] {
-    const std::string own = lib_folder(platform);
-    Strings folders{"/" + own, "/usr/" + own};
+Strings LibraryStore::default_directories(const ElfHeader& platform) const {
+  return remembered(mutex_, directories_, "default " + multiarch(platform), [&] {
+    const std::string own = lib_directory(platform);
+    Strings directories{"/" + own, "/usr/" + own};
     // Red Hat's 64-bit loader does not look in /usr/lib.
     if (own != "lib" && (own != "lib64" || !files_.is_file("/usr/lib64/libc.so.6")))
-      append(folders, {"/lib", "/usr/lib"});
-    return folders;
+      append(directories, {"/lib", "/usr/lib"});
+    return directories;
   });
 }
 
-Strings LibraryStore::with_processor_levels(const std::string& folder) const {
-  if (!archive_members_.empty() && !files_.is_folder(folder)) return {folder};
-  return remembered(mutex_, folders_, folder, [&] {
-    Strings folders;
-    const auto kind = files_.status(folder).kind;
-    if (kind != native::Kind::folder && kind != native::Kind::denied) return folders;
+Strings LibraryStore::with_processor_levels(const std::string& directory) const {
+  if (!archive_members_.empty() && !files_.is_directory(directory)) return {directory};
+  return remembered(mutex_, directories_, directory, [&] {
+    Strings directories;
+    const auto kind = files_.status(directory).kind;
+    if (kind != native::Kind::directory && kind != native::Kind::denied) return directories;
     for (const auto& level : processor_levels_) {
-      const std::string subfolder = join_path(folder, "glibc-hwcaps/" + level);
-      if (files_.is_folder(subfolder)) folders.push_back(subfolder);
+      const std::string subdirectory = join_path(directory, "glibc-hwcaps/" + level);
+      if (files_.is_directory(subdirectory)) directories.push_back(subdirectory);
     }
-    folders.push_back(folder);
-    return folders;
+    directories.push_back(directory);
+    return directories;
   });
 }
 

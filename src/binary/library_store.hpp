@@ -10,7 +10,7 @@
 #include "binary/elf.hpp"
 #include "binary/ld_cache.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 
 namespace gpuready {
 
@@ -41,11 +41,11 @@ class LibraryStore {
   [[nodiscard]] const std::optional<std::string>& library_path() const { return library_path_; }
   [[nodiscard]] const Strings& preloads() const { return preloads_; }
   [[nodiscard]] Strings cached(const std::string& name, const ElfHeader& platform) const;
-  [[nodiscard]] Strings default_folders(const ElfHeader& platform) const;
+  [[nodiscard]] Strings default_directories(const ElfHeader& platform) const;
   /// What `$LIB` stands for.
-  [[nodiscard]] std::string lib_folder(const ElfHeader& platform) const;
-  /// `folder` after those of its glibc-hwcaps subfolders that apply; nothing if it does not exist.
-  [[nodiscard]] Strings with_processor_levels(const std::string& folder) const;
+  [[nodiscard]] std::string lib_directory(const ElfHeader& platform) const;
+  /// `directory` after those of its glibc-hwcaps subdirectories that apply; nothing if it does not exist.
+  [[nodiscard]] Strings with_processor_levels(const std::string& directory) const;
   /// Why /etc/ld.so.cache was ignored, if it was.
   [[nodiscard]] const std::string& cache_damage() const { return cache_damage_; }
 
@@ -62,13 +62,13 @@ class LibraryStore {
   Strings processor_levels_;
   std::optional<LdCache> cache_;
   std::string cache_damage_;
-  Strings configured_folders_;
+  Strings configured_directories_;
   std::map<std::string, std::shared_ptr<const File>> archive_members_;
 
   mutable std::atomic<bool> met_unreadable_{false};
   mutable std::mutex mutex_;
   mutable std::map<std::string, std::shared_ptr<const File>> parsed_;
-  mutable std::map<std::string, Strings> folders_;
+  mutable std::map<std::string, Strings> directories_;
 };
 
 }  // namespace gpuready

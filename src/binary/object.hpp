@@ -20,7 +20,7 @@ struct Object {
   std::optional<Strings> dll_imports;
 };
 
-/// Whether a member of a folder or a wheel is worth reading, given its first eight bytes.
+/// Whether a member of a directory or a wheel is worth reading, given its first eight bytes.
 bool may_be_object(std::string_view name, std::string_view start);
 
 /// Nothing if the format is not one of ours. Throws Error if it is, and the file is damaged.

@@ -10,7 +10,7 @@ namespace gpuready {
 namespace {
 
 constexpr std::size_t most_libraries = 4096;
-constexpr std::size_t most_folders = 1024;
+constexpr std::size_t most_directories = 1024;
 
 const Linkage* linkage_of(const std::shared_ptr<const LibraryStore::File>& file) {
   return file && file->linkage ? &*file->linkage : nullptr;
@@ -26,7 +26,7 @@ ProcessImage::ProcessImage(const LibraryStore& store, const std::string& path, c
   const bool program = linkage != nullptr && !linkage->interpreter.empty();
   // The kernel resolves a program's links before $ORIGIN is set; a library keeps the path that it was opened by.
   add(path, {program ? start->real_path : path, FoundBy::path, start}, 0);
-  if (store.library_path()) library_path_ = folders(*store.library_path(), ":;", nodes_[0].origin);
+  if (store.library_path()) library_path_ = directories(*store.library_path(), ":;", nodes_[0].origin);
   if (program) {
     const std::string& interpreter = linkage->interpreter;
     auto file = store.file(interpreter);
@@ -44,19 +44,19 @@ std::string ProcessImage::expand(std::string_view text, const std::string& origi
   const auto substitute = [&](const std::string& token, const std::string& value) {
     result = replace_all(replace_all(result, "${" + token + "}", value), "$" + token, value);
   };
-  if (contains(result, "LIB")) substitute("LIB", store_->lib_folder(platform_));
+  if (contains(result, "LIB")) substitute("LIB", store_->lib_directory(platform_));
   substitute("PLATFORM", platform_.machine == ElfHeader::aarch64 ? "aarch64" : "x86_64");
   substitute("ORIGIN", origin);
   return is_absolute(result) ? result : store_->files().absolute(result);
 }
 
-Strings ProcessImage::folders(std::string_view list, std::string_view separators, const std::string& origin) const {
+Strings ProcessImage::directories(std::string_view list, std::string_view separators, const std::string& origin) const {
   Strings result;
   std::set<std::string> seen;
   if (list.empty()) return result;
   for (const auto& entry : split(list, separators)) {
     if (!seen.insert(entry).second) continue;
-    if (seen.size() > most_folders) throw Error("a search path has more than the limit of 1,024 folders");
+    if (seen.size() > most_directories) throw Error("a search path has more than the limit of 1,024 folders");
     append(result, store_->with_processor_levels(expand(entry, origin)));
   }
   return result;
@@ -71,7 +71,7 @@ std::vector<ProcessImage::Candidate> ProcessImage::search(const std::string& nam
       found.push_back({path, rule, std::move(file)});
   };
   const auto consider_in = [&](const Strings& list, FoundBy rule) {
-    for (const auto& folder : list) consider(join_path(folder, name), rule);
+    for (const auto& directory : list) consider(join_path(directory, name), rule);
   };
 
   const Node& asker = nodes_.at(caller);
@@ -86,16 +86,16 @@ std::vector<ProcessImage::Candidate> ProcessImage::search(const std::string& nam
   consider_in(library_path_, FoundBy::library_path);
   consider_in(asker.runpath, FoundBy::runpath);
 
-  const Strings defaults = store_->default_folders(platform_);
-  const bool skip_defaults = linkage_of(asker.file) != nullptr && linkage_of(asker.file)->no_default_folders;
+  const Strings defaults = store_->default_directories(platform_);
+  const bool skip_defaults = linkage_of(asker.file) != nullptr && linkage_of(asker.file)->no_default_directories;
   for (const auto& path : store_->cached(name, platform_)) {
-    if (!skip_defaults || !any_of(defaults, [&](const auto& folder) { return is_within(path, folder); })) {
+    if (!skip_defaults || !any_of(defaults, [&](const auto& directory) { return is_within(path, directory); })) {
       consider(path, FoundBy::cache);
     }
     if (found.empty()) break;  // the loader tries only the first entry, even a stale one
   }
-  for (const auto& folder : skip_defaults ? Strings() : defaults) {
-    consider_in(store_->with_processor_levels(folder), FoundBy::default_folder);
+  for (const auto& directory : skip_defaults ? Strings() : defaults) {
+    consider_in(store_->with_processor_levels(directory), FoundBy::default_directory);
   }
   if (package_ != nullptr && package_->contains(name)) consider(package_->at(name), FoundBy::same_package);
   return found;
@@ -108,7 +108,7 @@ ProcessImage::Id ProcessImage::add(const std::string& name, const Candidate& can
   if (id != 0) node.library.needed_by = nodes_[parent].library.path.value_or("");
   by_name_.emplace(name, id);
   if (candidate.file) {
-    node.library.path = store_->files().in_real_folder(candidate.path);
+    node.library.path = store_->files().in_real_directory(candidate.path);
     node.library.found_by = candidate.found_by;
     node.library.damage = candidate.file->damage;
     by_real_path_.emplace(candidate.file->real_path, id);
@@ -120,7 +120,7 @@ ProcessImage::Id ProcessImage::add(const std::string& name, const Candidate& can
       by_name_[linkage->soname] = id;
     node.has_runpath = linkage->runpath.has_value();
     (node.has_runpath ? node.runpath : node.rpath) =
-        folders(linkage->runpath.value_or(linkage->rpath.value_or("")), ":", node.origin);
+        directories(linkage->runpath.value_or(linkage->rpath.value_or("")), ":", node.origin);
   }
   nodes_.push_back(std::move(node));
   return id;
@@ -170,7 +170,7 @@ std::optional<std::string> ProcessImage::locate(const std::string& name, Id call
   if (const auto known = find(name)) return nodes_[*known].library.path;
   const auto found = search(name, caller, 1);
   if (found.empty()) return std::nullopt;
-  return store_->files().in_real_folder(found[0].path);
+  return store_->files().in_real_directory(found[0].path);
 }
 
 std::optional<ProcessImage::Id> ProcessImage::find(const std::string& name) const {
@@ -225,7 +225,7 @@ void ProcessImage::find_shadowed() {
     for (const auto& copy : search(file_name(node.library.name), node.parent, most_copies)) {
       if (has(seen, copy.file->real_path)) continue;
       seen.push_back(copy.file->real_path);
-      node.library.shadows.push_back(store_->files().in_real_folder(copy.path));
+      node.library.shadows.push_back(store_->files().in_real_directory(copy.path));
     }
   }
 }

@@ -58,7 +58,8 @@ class ProcessImage {
   };
 
   [[nodiscard]] std::string expand(std::string_view text, const std::string& origin) const;
-  [[nodiscard]] Strings folders(std::string_view list, std::string_view separators, const std::string& origin) const;
+  [[nodiscard]] Strings directories(std::string_view list, std::string_view separators,
+                                    const std::string& origin) const;
   /// The usable files for `name`, best first, stopping after `most`.
   [[nodiscard]] std::vector<Candidate> search(const std::string& name, Id caller, std::size_t most) const;
   Id add(const std::string& name, const Candidate& candidate, Id parent);

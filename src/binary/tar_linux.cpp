@@ -16,7 +16,7 @@ ArchiveEntry::Kind kind_of(archive_entry* entry) {
   if (archive_entry_hardlink(entry) != nullptr) return Kind::hard_link;
   const auto type = archive_entry_filetype(entry);
   return type == AE_IFREG   ? Kind::file
-         : type == AE_IFDIR ? Kind::folder
+         : type == AE_IFDIR ? Kind::directory
          : type == AE_IFLNK ? Kind::link
                             : Kind::special;
 }

@@ -9,7 +9,7 @@
 #include "binary/archive.hpp"
 #include "binary/gzip.hpp"
 #include "binary/zip.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {

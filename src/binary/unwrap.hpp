@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "host/disk.hpp"
-#include "host/scratch_folder.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/scratch_directory.hpp"
 
 namespace gpuready {
 
@@ -38,7 +38,7 @@ class Unwrapper {
   int depth_;
   std::string start_;
   std::optional<Packing> packing_;
-  std::optional<ScratchFolder> scratch_;
+  std::optional<ScratchDirectory> scratch_;
   std::optional<disk::Output> packed_;
   std::uint64_t packed_size_ = 0;
 };

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/format.hpp"
-#include "host/native_files.hpp"
+#include "host/files/native_files.hpp"
 
 namespace gpuready {
 namespace {

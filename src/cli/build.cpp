@@ -13,10 +13,10 @@
 #include "compile/output.hpp"
 #include "diagnose/diagnose.hpp"
 #include "diagnose/explain.hpp"
-#include "host/file_system.hpp"
-#include "host/sha256.hpp"
+#include "host/files/file_system.hpp"
+#include "host/files/sha256.hpp"
 #include "plan/step.hpp"
-#include "probe/assumptions.hpp"
+#include "probe/gpu/assumptions.hpp"
 #include "profile/names.hpp"
 #include "profile/tables.hpp"
 #include "transcript/scanner.hpp"
@@ -243,7 +243,7 @@ Outcome build_command(const std::shared_ptr<const Knowledge>& knowledge, const O
   Outputs outputs;
   for (const auto& file : inputs.files) outputs.add_inputs({file.path});
   // Windows adds .exe to a name that was typed without it, and that name is then gpuready's choice.
-  outputs.reserve(output, output == options.output ? Replace::anything : Replace::own_copy, MissingFolder::make);
+  outputs.reserve(output, output == options.output ? Replace::anything : Replace::own_copy, MissingDirectory::make);
   const auto [built, outcome] = compile_sources(*knowledge, machine_to_work_on(knowledge, options), options, output);
   const std::string path = FileSystem().absolute(output);
   const bool up_to_date =

@@ -9,8 +9,8 @@
 #include "cli/new_shell.hpp"
 #include "cli/prepared.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/file_system.hpp"
 
 namespace gpuready {
 namespace {
@@ -57,18 +57,18 @@ Strings lines_to_enter(const Changes& changes) {
   const std::string parent = parent_path(plan.environment);
   const bool in_project =
       in_guest ? file_name(parent) == guest_project : FileSystem().same_file(parent, FileSystem().absolute("."));
-  const std::string folder = in_project ? file_name(plan.environment) : plan.environment;
-  const bool virtual_environment = !folder.empty() && (in_guest || (machine.python && machine.python->is_virtual()));
+  const std::string directory = in_project ? file_name(plan.environment) : plan.environment;
+  const bool virtual_environment = !directory.empty() && (in_guest || (machine.python && machine.python->is_virtual()));
   const auto active = Environment::current().filled("VIRTUAL_ENV");
   const bool enters =
       virtual_environment && (in_guest || !active || !FileSystem().same_file(*active, plan.environment));
   const bool needs_variables =
       shell_is_behind() || any_of(changes.taken, [](const Step& step) { return step.does(Verb::change_variable); });
   if (enters && (in_guest || (!needs_variables && users_shell() == Shell::posix))) {
-    next.push_back("source " + shell_quote(folder + "/bin/activate"));
+    next.push_back("source " + shell_quote(directory + "/bin/activate"));
   } else if (!in_guest && (enters || needs_variables)) {
     next.push_back(
-        line_to_activate(enters && folder != project_environment() ? Strings{"--python", folder} : Strings()));
+        line_to_activate(enters && directory != project_environment() ? Strings{"--python", directory} : Strings()));
   }
   return next;
 }

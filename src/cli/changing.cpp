@@ -6,11 +6,11 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/attached.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/streams.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/file_system.hpp"
+#include "host/process/attached.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 namespace {
@@ -28,7 +28,7 @@ bool needs_nothing(const Plan& plan) {
 /// Under sudo, the environment and the variables would be root's.
 void refuse_sudo(const Steps& steps) {
   const std::string user = Environment::current().get("SUDO_USER").value_or("root");
-  if (is_administrator() && user != "root" && !is_own_alone(native::current_folder()) &&
+  if (is_administrator() && user != "root" && !is_own_alone(native::current_directory()) &&
       any_of(steps, [](const Step& step) { return !step.admin; }))
     throw Error(strf("run this as {}, without sudo. gpuready calls sudo itself, for the steps that need it", user));
 }
@@ -45,7 +45,7 @@ class Changer {
 
   Changes run() && {
     // Facts that are gathered while another run is at work mean nothing. Where no run has ever been, nothing is made.
-    if (!options_.dry_run && FileSystem().is_folder(state_folder()) && !attempt([&] { lock_ = lock_journals(); }))
+    if (!options_.dry_run && FileSystem().is_directory(state_directory()) && !attempt([&] { lock_ = lock_journals(); }))
       return std::move(changes_);
     // The plan must not be made for an environment that is half replaced.
     if (lock_ && (options_.yes || input_is_terminal()) &&

@@ -1,7 +1,7 @@
 #include "cli/common.hpp"
 
 #include "base/format.hpp"
-#include "host/streams.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 

@@ -7,9 +7,9 @@
 #include "cli/doctor_report.hpp"
 #include "cli/findings.hpp"
 #include "cli/input.hpp"
-#include "diagnose/workload.hpp"
-#include "probe/assumptions.hpp"
-#include "probe/workload.hpp"
+#include "diagnose/container/workload.hpp"
+#include "probe/container/workload.hpp"
+#include "probe/gpu/assumptions.hpp"
 
 namespace gpuready {
 namespace {

@@ -5,8 +5,8 @@
 #include "cli/outputs.hpp"
 #include "cli/plan_report.hpp"
 #include "cli/prepared.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
 
 namespace gpuready {
 namespace {
@@ -33,7 +33,7 @@ Strings write_files(const ImageFiles& image, const Strings& foreign, const Optio
   for (const auto& [name, text] : image.files) {
     const auto earlier = read_whole(files.absolute(name));
     if (earlier == text) continue;
-    outputs.reserve(name, has(foreign, name) ? Replace::after_backup : Replace::nothing, MissingFolder::make);
+    outputs.reserve(name, has(foreign, name) ? Replace::after_backup : Replace::nothing, MissingDirectory::make);
     texts[name] = text;
     if (!earlier) continue;
     std::string copy = name + ".bak";

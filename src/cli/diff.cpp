@@ -7,8 +7,8 @@
 #include "cli/common.hpp"
 #include "cli/input.hpp"
 #include "diagnose/diagnose.hpp"
-#include "host/file_system.hpp"
-#include "machine/compare.hpp"
+#include "host/files/file_system.hpp"
+#include "machine/snapshot/compare.hpp"
 
 namespace gpuready {
 namespace {
@@ -23,7 +23,7 @@ struct MachineGroup {
   bool odd = false;
 };
 
-/// A folder stands for the .json files in it, compressed or not.
+/// A directory stands for the .json files in it, compressed or not.
 Strings expand(const Strings& typed) {
   const FileSystem files;
   Strings paths;

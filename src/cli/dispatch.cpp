@@ -12,10 +12,10 @@
 #include "cli/prepared.hpp"
 #include "cli/usage.hpp"
 #include "cuda/query.hpp"
-#include "host/attached.hpp"
-#include "host/disk.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/process/attached.hpp"
 #include "host/system.hpp"
 #include "probe/guest.hpp"
 #include "render/json.hpp"
@@ -29,12 +29,12 @@ std::shared_ptr<const Knowledge> load_knowledge() {
   const auto named = Environment::current().filled("GPUREADY_DATA");
   if (!named) return std::make_shared<const Knowledge>(std::move(texts));
   const FileSystem files;
-  const std::string folder = files.absolute(*named);
+  const std::string directory = files.absolute(*named);
   try {
-    if (!files.list(folder)) throw Error("it is not a folder that can be read");
+    if (!files.list(directory)) throw Error("it is not a folder that can be read");
     for (auto& [name, text] : texts) {
-      if (!files.exists(join_path(folder, name))) continue;
-      const auto newer = files.read_text(join_path(folder, name));
+      if (!files.exists(join_path(directory, name))) continue;
+      const auto newer = files.read_text(join_path(directory, name));
       if (!newer) throw Error(name + " cannot be read");
       text = *newer;
     }
@@ -46,7 +46,7 @@ std::shared_ptr<const Knowledge> load_knowledge() {
   }
 }
 
-/// The command line of the last unfinished run, in that run's folder. It is planned and shown anew, like any other.
+/// The command line of the last unfinished run, in that run's directory. It is planned and shown anew, like any other.
 Invocation resumed(const Options& options) {
   const std::string& command = options.arguments.front();
   std::vector<Journal> journals = read_journals();
@@ -59,8 +59,8 @@ Invocation resumed(const Options& options) {
   if (contains(join(journals.back().arguments, " "), hidden_credential))
     throw Error(
         strf("that run was given a password or a token, which is not stored. To go on, repeat its command in {}",
-             journals.back().folder));
-  disk::enter(journals.back().folder);
+             journals.back().directory));
+  disk::enter(journals.back().directory);
   Invocation earlier = parse_command_line(journals.back().arguments);
   // Consent is never taken from a journal.
   for (const auto flag : {&Options::yes, &Options::dry_run, &Options::json, &Options::verbose})

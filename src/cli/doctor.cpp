@@ -5,7 +5,7 @@
 #include "cli/prepared.hpp"
 #include "diagnose/explain.hpp"
 #include "plan/plan.hpp"
-#include "probe/assumptions.hpp"
+#include "probe/gpu/assumptions.hpp"
 
 namespace gpuready {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/common.hpp"
 #include "cli/doctor_report.hpp"
 #include "cli/findings.hpp"
-#include "diagnose/toolkit_fit.hpp"
+#include "diagnose/toolkit/toolkit_fit.hpp"
 #include "machine/fields.hpp"
 
 namespace gpuready {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "diagnose/diagnose.hpp"
-#include "diagnose/hops.hpp"
+#include "diagnose/gpu/gpu_counts.hpp"
 #include "host/system.hpp"
 #include "render/json.hpp"
 #include "render/page.hpp"

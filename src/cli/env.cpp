@@ -8,9 +8,9 @@
 #include "cli/common.hpp"
 #include "cli/prepared.hpp"
 #include "compile/toolchain.hpp"
-#include "diagnose/toolkit_fit.hpp"
+#include "diagnose/toolkit/toolkit_fit.hpp"
 #include "host/environment.hpp"
-#include "probe/assumptions.hpp"
+#include "probe/gpu/assumptions.hpp"
 
 namespace gpuready {
 namespace {
@@ -47,8 +47,8 @@ VariableChanges toolchain_variables(const Situation& situation) {
   const Toolkit& toolkit = *chain->toolkit;
   VariableChanges changes = chain->toolset ? studio_variables(*chain->toolset) : VariableChanges();
   if (!toolkit.on_path || &toolkit != situation.machine.selected_toolkit()) {
-    for (const auto& folder : reversed(path_folders(parent_path(toolkit.nvcc), on_windows, toolkit.version)))
-      changes.push_back({"prepend", "PATH", native_path(folder)});
+    for (const auto& directory : reversed(path_directories(parent_path(toolkit.nvcc), on_windows, toolkit.version)))
+      changes.push_back({"prepend", "PATH", native_path(directory)});
     changes.push_back({"set", situation.machine.system.toolkit_variable(), native_path(toolkit.root)});
   }
   const std::string others = without_compiler(Environment::current().get("NVCC_PREPEND_FLAGS").value_or(""));

@@ -8,9 +8,9 @@
 #include "cli/entries.hpp"
 #include "cli/findings.hpp"
 #include "cli/input.hpp"
-#include "host/file_system.hpp"
-#include "host/streams.hpp"
-#include "probe/assumptions.hpp"
+#include "host/files/file_system.hpp"
+#include "host/terminal/streams.hpp"
+#include "probe/gpu/assumptions.hpp"
 #include "transcript/scanner.hpp"
 
 namespace gpuready {

@@ -6,10 +6,10 @@
 #include "cli/changes_report.hpp"
 #include "cli/restart_gpus.hpp"
 #include "diagnose/diagnose.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "plan/driver_steps.hpp"
-#include "plan/system_steps.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/file_system.hpp"
+#include "plan/driver/steps.hpp"
+#include "plan/system/steps.hpp"
 
 namespace gpuready {
 namespace {
@@ -61,12 +61,12 @@ Survey look_for_faults(const std::shared_ptr<const Knowledge>& knowledge, const 
   const bool shadowing_is_asked =
       options.goals.empty() || has(causes, "library.shadowed") ||
       any_of(result.findings, [](const Finding& one) { return one.id == "library.shadowed"; });
-  if (const Strings folders = account_library_folders();
-      !folders.empty() && shadowing_is_asked && options.wsl.empty()) {
+  if (const Strings directories = account_library_directories();
+      !directories.empty() && shadowing_is_asked && options.wsl.empty()) {
     result.findings.push_back({"library.shadowed",
                                "An earlier gpuready has put CUDA libraries on the whole account's LD_LIBRARY_PATH",
-                               {strf("every program loads those in {} in place of its own", join_and(folders))},
-                               {remedy::UnshareLibraries{folders}},
+                               {strf("every program loads those in {} in place of its own", join_and(directories))},
+                               {remedy::UnshareLibraries{directories}},
                                Severity::warning,
                                "system"});
   }
@@ -93,11 +93,11 @@ Outcome fix_command(const std::shared_ptr<const Knowledge>& knowledge, const Opt
   const auto look = [&](const Strings& unfinished) {
     Survey result = look_for_faults(knowledge, now, unfinished);
     // What could not be mended in place has moved to a new environment, which is the one to judge once it is there.
-    const std::string& folder = result.plan.environment;
-    if (!folder.empty() && options.wsl.empty() && now.python != folder &&
-        FileSystem().exists(FileSystem().absolute(folder + "/pyvenv.cfg")) &&
-        !FileSystem().exists(unfinished_mark(FileSystem().absolute(folder)))) {
-      now.python = folder;
+    const std::string& directory = result.plan.environment;
+    if (!directory.empty() && options.wsl.empty() && now.python != directory &&
+        FileSystem().exists(FileSystem().absolute(directory + "/pyvenv.cfg")) &&
+        !FileSystem().exists(unfinished_mark(FileSystem().absolute(directory)))) {
+      now.python = directory;
       Survey moved = look_for_faults(knowledge, now, unfinished);
       if (!moved.machine.python->frameworks.empty())
         result = std::move(moved);

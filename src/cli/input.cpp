@@ -7,7 +7,7 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "binary/unwrap.hpp"
-#include "host/streams.hpp"
+#include "host/terminal/streams.hpp"
 #include "transcript/scanner.hpp"
 
 namespace gpuready {

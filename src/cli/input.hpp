@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/commands.hpp"
-#include "machine/snapshot.hpp"
+#include "machine/snapshot/snapshot.hpp"
 #include "machine/transcript.hpp"
 
 // Files that the user brings. "-" is standard input, and a compressed file is unpacked.

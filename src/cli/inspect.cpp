@@ -5,8 +5,8 @@
 #include "base/path.hpp"
 #include "cli/common.hpp"
 #include "diagnose/runs.hpp"
-#include "host/task.hpp"
-#include "probe/assumptions.hpp"
+#include "host/process/task.hpp"
+#include "probe/gpu/assumptions.hpp"
 
 namespace gpuready {
 namespace {

@@ -5,8 +5,8 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
 #include "profile/record.hpp"
 
@@ -63,15 +63,15 @@ Strings KeptRecording::keep(const Strings& files, const std::string& base) {
     try {
       kept.push_back(keep_one(file, file.substr(base.size())));
     } catch (const Error& error) {
-      const std::string folder = parent_path(base) + "-recording";
-      disk::make_folders(folder);
-      disk::make_private(folder);
-      kept.push_back(join_path(folder, file_name(file)));
+      const std::string directory = parent_path(base) + "-recording";
+      disk::make_directories(directory);
+      disk::make_private(directory);
+      kept.push_back(join_path(directory, file_name(file)));
       disk::copy_file(file, kept.back());
       if (!std::exchange(misplaced_, true))
         write_to(
             Stream::error,
-            printable(strf("gpuready: {}. The recording is kept in {}", error.what(), native_path(folder))) + "\n");
+            printable(strf("gpuready: {}. The recording is kept in {}", error.what(), native_path(directory))) + "\n");
     }
   }
   return kept;

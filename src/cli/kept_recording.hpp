@@ -7,7 +7,7 @@
 
 namespace gpuready {
 
-/// Brings the files of one `profile` run from the temporary folder to the user's. None is ever discarded.
+/// Brings the files of one `profile` run from the temporary directory to the user's. None is ever discarded.
 class KeptRecording {
  public:
   /// `typed` is the value of -o. If it is empty, the files are called profile-1, profile-2 and so on.
@@ -16,7 +16,7 @@ class KeptRecording {
   /// Throws Error unless all that these profilers may leave can be kept. Either may be null.
   void reserve(const Profiler* timeline, const Profiler* counters);
   /// Copies files whose paths start with `base`, and returns the names of the copies. One that cannot go where it
-  /// should goes to a new folder beside its own, with a message.
+  /// should goes to a new directory beside its own, with a message.
   Strings keep(const Strings& files, const std::string& base);
   /// Whether that has happened.
   [[nodiscard]] bool misplaced() const { return misplaced_; }

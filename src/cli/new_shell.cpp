@@ -5,9 +5,9 @@
 #include "base/list.hpp"
 #include "cli/prepared.hpp"
 #include "host/environment.hpp"
-#include "host/process.hpp"
-#include "host/streams.hpp"
+#include "host/process/process.hpp"
 #include "host/system.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 namespace {

@@ -9,12 +9,12 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "compile/inputs.hpp"
-#include "host/disk.hpp"
-#include "host/file_identity.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/streams.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_identity.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 namespace {
@@ -24,7 +24,7 @@ std::string destination_of(const std::string& name) {
   const FileSystem files;
   std::string path = files.absolute(name);
   for (int links_left = 40; links_left > 0; --links_left) {
-    path = files.in_real_folder(path);
+    path = files.in_real_directory(path);
     const auto target = files.link_target(path);
     if (!target) break;
     path = join_path(parent_path(path), *target);
@@ -52,12 +52,12 @@ std::string draft_beside(const std::string& path) {
 }
 
 // A copy is labelled with its size and time. Where the file system holds no labels, as in Windows and under /mnt/c, an
-// empty file in the state folder stands for the label.
+// empty file in the state directory stands for the label.
 
-/// Empty if there is no state folder.
+/// Empty if there is no state directory.
 std::string record_of_copy(const std::string& path) {
   const std::string name = replace_all(disk::stamp(path), " ", "_") + "_" + short_hash(file_name(path));
-  return state_folder().empty() ? "" : join_path(state_folder(), "outputs/" + name);
+  return state_directory().empty() ? "" : join_path(state_directory(), "outputs/" + name);
 }
 
 bool is_own_copy(const std::string& path) {
@@ -69,7 +69,7 @@ void mark_as_own_copy(const std::string& path, const std::string& earlier_record
   if (file_id(earlier_record)) disk::remove(earlier_record);
   const std::string record = record_of_copy(path);
   if (set_label(path, disk::stamp(path)) || record.empty()) return;
-  disk::make_folders(parent_path(record));
+  disk::make_directories(parent_path(record));
   write_file(record, "");
 } catch (const Error&) {
   // The copy is whole. Without its mark, the next run asks for another name.
@@ -88,7 +88,7 @@ bool may_replace(const std::string& path, Replace replace) {
   return !is_code && !contains(decode_text(*start), std::string(1, '\0'));
 }
 
-void check_writable(const std::string& name, Replace replace, MissingFolder missing) {
+void check_writable(const std::string& name, Replace replace, MissingDirectory missing) {
   const FileSystem files;
   const auto refusal = [&](std::string_view reason) { return Error(strf("cannot write {}: {}", name, reason)); };
   const native::Kind kind = files.status(files.absolute(name)).kind;
@@ -99,7 +99,7 @@ void check_writable(const std::string& name, Replace replace, MissingFolder miss
     if (kind == native::Kind::special) return;
   }
   std::string path = destination_of(name);
-  while (files.status(parent_path(path)).kind == native::Kind::missing && missing == MissingFolder::make &&
+  while (files.status(parent_path(path)).kind == native::Kind::missing && missing == MissingDirectory::make &&
          path != parent_path(path))
     path = parent_path(path);
   if (has(std::array{native::Kind::missing, native::Kind::file}, files.status(parent_path(path)).kind))
@@ -123,7 +123,7 @@ std::optional<std::string> Outputs::objection(const Output& output) const {
   const std::string& name = output.name;
   if (stream_named(name)) return std::nullopt;
   const std::string path = files.absolute(name);
-  if (files.is_folder(path) || native::portable_path(name).ends_with('/'))
+  if (files.is_directory(path) || native::portable_path(name).ends_with('/'))
     return strf("{} is a folder. Give a file's name", name);
   const auto id = file_id(path);
   const auto is_it = [&](const std::string& other) { return !other.empty() && name_one_file(name, other); };
@@ -142,10 +142,10 @@ std::optional<std::string> Outputs::objection(const Output& output) const {
 
 bool Outputs::is_free(const std::string& name, Replace replace) const { return !objection({name, replace}); }
 
-void Outputs::reserve(const std::string& name, Replace replace, MissingFolder folder) {
+void Outputs::reserve(const std::string& name, Replace replace, MissingDirectory directory) {
   if (const auto reason = objection({name, replace})) throw Error(*reason);
-  if (!stream_named(name)) check_writable(name, replace, folder);
-  reserved_.push_back({name, replace, folder});
+  if (!stream_named(name)) check_writable(name, replace, directory);
+  reserved_.push_back({name, replace, directory});
 }
 
 std::string Outputs::prepare(const std::string& name) const {
@@ -153,7 +153,7 @@ std::string Outputs::prepare(const std::string& name) const {
   if (output == nullptr) throw std::logic_error(name + " was not reserved");
   if (const auto reason = objection(*output)) throw Error(*reason);
   std::string path = FileSystem().absolute(name);
-  if (output->folder == MissingFolder::make) disk::make_folders(parent_path(path));
+  if (output->directory == MissingDirectory::make) disk::make_directories(parent_path(path));
   return path;
 }
 

@@ -24,7 +24,7 @@ enum class Replace {
   anything
 };
 
-enum class MissingFolder { refuse, make };
+enum class MissingDirectory { refuse, make };
 
 /// The files that one command writes, and the one place that decides whether it may. Reserve each before the work
 /// begins; it is checked again when it is written. Every refusal is an Error that names the file and the cause.
@@ -38,8 +38,8 @@ class Outputs {
   void add_inputs(const Strings& inputs);
 
   /// Throws unless `name` may be written and can be.
-  void reserve(const std::string& name, Replace replace, MissingFolder folder = MissingFolder::refuse);
-  /// Whether writing `name` would lose nothing. Its folder may still be read-only.
+  void reserve(const std::string& name, Replace replace, MissingDirectory directory = MissingDirectory::refuse);
+  /// Whether writing `name` would lose nothing. Its directory may still be read-only.
   [[nodiscard]] bool is_free(const std::string& name, Replace replace) const;
 
   /// These replace a reserved file in one step.
@@ -52,12 +52,12 @@ class Outputs {
   struct Output {
     std::string name;
     Replace replace = Replace::nothing;
-    MissingFolder folder = MissingFolder::refuse;
+    MissingDirectory directory = MissingDirectory::refuse;
   };
 
   /// What writing it would destroy, as a message; nothing if that is allowed.
   [[nodiscard]] std::optional<std::string> objection(const Output& output) const;
-  /// Checks a reserved output again, makes its folder, and returns its absolute path.
+  /// Checks a reserved output again, makes its directory, and returns its absolute path.
   [[nodiscard]] std::string prepare(const std::string& name) const;
 
   Strings inputs_;

@@ -5,7 +5,7 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
 #include "plan/step.hpp"
 

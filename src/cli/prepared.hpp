@@ -9,7 +9,7 @@ namespace gpuready {
 
 /// This process's variables, as NAME=value, from before probe_prepared() changed any.
 const Strings& starting_variables();
-/// The folders whose stored variables apply: the active conda environment, and the machine's Python environment.
+/// The directories whose stored variables apply: the active conda environment, and the machine's Python environment.
 Strings scopes_of(const Machine& machine);
 /// The machine as a shell would find it after `gpuready env`. This process keeps the stored variables.
 Machine probe_prepared(const std::shared_ptr<const Knowledge>& knowledge, const ProbeOptions& options);

@@ -9,9 +9,9 @@
 #include "cli/report.hpp"
 #include "compile/inputs.hpp"
 #include "diagnose/explain.hpp"
-#include "diagnose/profilers.hpp"
-#include "host/file_system.hpp"
-#include "host/streams.hpp"
+#include "diagnose/profiler/profilers.hpp"
+#include "host/files/file_system.hpp"
+#include "host/terminal/streams.hpp"
 #include "profile/record.hpp"
 #include "render/table.hpp"
 #include "transcript/scanner.hpp"
@@ -139,7 +139,7 @@ class Session {
       scanner.feed(bytes, stream == Stream::output ? 0 : 1);
       tail.append(bytes).erase(0, tail.size() - std::min<std::size_t>(tail.size(), 2000));
     };
-    // Recorded apart from the user's folder, which may be one where SQLite cannot lock, as under /mnt/c.
+    // Recorded apart from the user's directory, which may be one where SQLite cannot lock, as under /mnt/c.
     const Take take =
         how(situation_, profiler,
             {options_.command, base(), options_.from_profiler_start, options_.metrics, starting, take_output});
@@ -185,7 +185,7 @@ class Session {
   const Situation& situation_;
   const Options& options_;
   KeptRecording& kept_;
-  ScratchFolder scratch_;
+  ScratchDirectory scratch_;
   InputMark input_;
 };
 

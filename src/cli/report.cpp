@@ -8,8 +8,8 @@
 #include "cli/common.hpp"
 #include "cli/prepared.hpp"
 #include "cli/report_formats.hpp"
-#include "host/file_system.hpp"
-#include "host/streams.hpp"
+#include "host/files/file_system.hpp"
+#include "host/terminal/streams.hpp"
 #include "profile/findings.hpp"
 #include "profile/names.hpp"
 #include "profile/page.hpp"
@@ -171,7 +171,7 @@ void write_page(ProfileReport& report, const Profiles& profiles, const Options& 
   if (report.summary.recording.tool.empty() || (options.html.empty() && !options.open)) return;
   report.page = options.html.empty() ? free_page_name(outputs, report.title) : options.html;
   if (options.html.empty()) outputs.reserve(report.page, Replace::own_page);
-  // The page is for sharing, so it names no folder, and holds nothing that was found on this machine.
+  // The page is for sharing, so it names no directory, and holds nothing that was found on this machine.
   ProfileReport shown = report;
   shown.title = file_name(report.title);
   shown.earlier_title = file_name(report.earlier_title);
@@ -203,7 +203,7 @@ Outputs reserve_report_outputs(const Options& options, const Strings& more_input
   outputs.add_inputs(more_inputs);
   if (!options.html.empty()) outputs.reserve(options.html, Replace::own_page);
   if (!options.log_file.empty()) outputs.reserve(options.log_file, Replace::text);
-  // The page's name is not known yet. Reserving one in a copy shows that its folder can be written.
+  // The page's name is not known yet. Reserving one in a copy shows that its directory can be written.
   if (options.open && options.html.empty())
     Outputs(outputs).reserve(free_page_name(outputs, "report"), Replace::own_page);
   return outputs;

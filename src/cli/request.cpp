@@ -8,9 +8,9 @@
 #include "base/pattern.hpp"
 #include "cli/survey.hpp"
 #include "config/requirements.hpp"
-#include "host/file_system.hpp"
-#include "host/streams.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 namespace {
@@ -29,7 +29,7 @@ void require_plain(const char* option, const std::string& text) {
     throw Error(strf("{} \"{}\": it may not be empty, start with a dash or hold a control character", option, text));
 }
 
-/// Notes what a build would have to be given. pip runs there in a copy of the current folder.
+/// Notes what a build would have to be given. pip runs there in a copy of the current directory.
 void note_needs_of_image(const PipRequest& asked, const std::string& here, Request& request) {
   const FileSystem files;
   Strings paths = asked.files;
@@ -37,7 +37,7 @@ void note_needs_of_image(const PipRequest& asked, const std::string& here, Reque
   append(paths, asked.archives);
   for (const auto& path : paths) {
     const auto real = files.real_path(path);
-    if (!real) continue;  // pip says so itself, or passes over a folder of links
+    if (!real) continue;  // pip says so itself, or passes over a directory of links
     if (!is_within(path, here) || !is_within(*real, files.real_path(here).value_or(here))) {
       request.unfit_for_image = strf(
           "{} lies outside this folder, where a build cannot reach it. Move it here, or work in a folder that holds "
@@ -101,11 +101,11 @@ void read_requirements(const Knowledge& knowledge, const Options& options, Reque
 std::string mirror_address(const std::string& typed) {
   static const Pattern address(R"(^(?:https?|file)://[^\x00-\x20]+$)");
   if (typed.empty() || address.in(typed)) return typed;
-  const std::string folder = normal_path(FileSystem().absolute(typed));
-  if (!FileSystem().is_folder(folder))
+  const std::string directory = normal_path(FileSystem().absolute(typed));
+  if (!FileSystem().is_directory(directory))
     throw Error(strf("--mirror {}: give an address that starts with https:// or http://, or a folder", typed));
   std::string escaped = on_windows ? "file:///" : "file://";
-  for (const char c : folder)
+  for (const char c : directory)
     escaped += is_letter(c) || is_digit(c) || c == '/' || c == ':' ? std::string{c}
                                                                    : strf("%{:02X}", static_cast<unsigned char>(c));
   return escaped;

@@ -9,7 +9,7 @@
 #include "base/format.hpp"
 #include "diagnose/situation.hpp"
 #include "host/system.hpp"
-#include "plan/driver_steps.hpp"
+#include "plan/driver/steps.hpp"
 
 namespace gpuready {
 namespace {

@@ -12,7 +12,7 @@
 #include "cli/outputs.hpp"
 #include "cli/prepared.hpp"
 #include "config/node.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 
 namespace gpuready {
 namespace {

@@ -1,4 +1,4 @@
-#include "machine/snapshot.hpp"
+#include "machine/snapshot/snapshot.hpp"
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -6,9 +6,9 @@
 #include "cli/common.hpp"
 #include "cli/input.hpp"
 #include "diagnose/diagnose.hpp"
-#include "machine/redact.hpp"
-#include "probe/assumptions.hpp"
-#include "probe/privacy.hpp"
+#include "machine/snapshot/redact.hpp"
+#include "probe/gpu/assumptions.hpp"
+#include "probe/system/privacy.hpp"
 #include "render/markdown.hpp"
 
 namespace gpuready {

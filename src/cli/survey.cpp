@@ -7,11 +7,11 @@
 #include "cli/common.hpp"
 #include "cli/input.hpp"
 #include "cli/prepared.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "plan/bare.hpp"
-#include "plan/system_steps.hpp"
-#include "probe/assumptions.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/file_system.hpp"
+#include "plan/system/bare.hpp"
+#include "plan/system/steps.hpp"
+#include "probe/gpu/assumptions.hpp"
 
 namespace gpuready {
 namespace {
@@ -24,19 +24,19 @@ class Surveyor {
   Survey run() && {
     if (!options_.wsl.empty() && !on_windows) throw Error("--wsl is for Windows. Inside a distribution, leave it out");
     const bool in_guest = on_windows && (request_.place == Request::Place::wsl || request_.goal("wsl") != nullptr);
-    if (request_.place != Request::Place::container) request_.account_libraries = account_library_folders();
+    if (request_.place != Request::Place::container) request_.account_libraries = account_library_directories();
     look_here(in_guest ? "" : options_.python);
     if (on_windows && !survey_.plan.distribution.empty()) look_inside(options_.python);
-    // The folder for a new environment may hold one that an earlier run has made.
+    // The directory for a new environment may hold one that an earlier run has made.
     Strings tried;
     while (survey_.plan.environment_is_new) {
-      const std::string folder = survey_.plan.environment;
-      if (has(tried, folder)) {
+      const std::string directory = survey_.plan.environment;
+      if (has(tried, directory)) {
         survey_.plan = {.conflict = strf("The environments in {} do not fit these goals, and stand where a new one "
                                          "would go. Move one away, or work in another folder",
                                          join_and(tried))};
-      } else if (look_into(folder)) {
-        tried.push_back(folder);
+      } else if (look_into(directory)) {
+        tried.push_back(directory);
       } else {
         break;
       }
@@ -78,17 +78,17 @@ class Surveyor {
   }
 
   /// False if there is no environment.
-  bool look_into(const std::string& folder) {
+  bool look_into(const std::string& directory) {
     const FileSystem files;
-    const std::string path = files.absolute(folder);
+    const std::string path = files.absolute(directory);
     if (survey_.plan.distribution.empty()) {
       if (!files.exists(path + "/pyvenv.cfg") || files.exists(unfinished_mark(path))) return false;
-      look_here(folder);
+      look_here(directory);
       return true;
     }
-    if (!inside_ || folder == Workplace().environment) return false;  // the guest finds that one by itself
+    if (!inside_ || directory == Workplace().environment) return false;  // the guest finds that one by itself
     try {
-      look_inside(folder);
+      look_inside(directory);
       return true;
     } catch (const Error&) {
       return false;

@@ -16,7 +16,7 @@ std::string title_of(const Journal& journal) {
   const std::string time(after(journal.run, "-"));
   const std::string day =
       time.size() < 8 ? "" : strf("{}-{}-{}", time.substr(0, 4), time.substr(4, 2), time.substr(6, 2));
-  return strf("{} on {}, in {}", journal.purpose, day, journal.folder);
+  return strf("{} on {}, in {}", journal.purpose, day, journal.directory);
 }
 
 Json journal_json(const Journal& journal) {
@@ -26,7 +26,7 @@ Json journal_json(const Journal& journal) {
   return Json::object({{"number", number_of(journal)},
                        {"run", journal.run},
                        {"arguments", journal.arguments},
-                       {"folder", journal.folder},
+                       {"folder", journal.directory},
                        {"state", journal.state},
                        {"kept_bytes", journal.kept()},
                        {"steps", Json::array(journal.steps, entry)}});

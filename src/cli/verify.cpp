@@ -9,7 +9,7 @@
 #include "cli/common.hpp"
 #include "cli/findings.hpp"
 #include "cli/prepared.hpp"
-#include "probe/assumptions.hpp"
+#include "probe/gpu/assumptions.hpp"
 
 namespace gpuready {
 namespace {

@@ -11,15 +11,15 @@
 #include "compile/inputs.hpp"
 #include "compile/libraries.hpp"
 #include "compile/system_files.hpp"
-#include "host/attached.hpp"
-#include "host/disk.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
-#include "host/scratch_folder.hpp"
-#include "host/sha256.hpp"
-#include "host/streams.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/files/scratch_directory.hpp"
+#include "host/files/sha256.hpp"
+#include "host/process/attached.hpp"
 #include "host/system.hpp"
+#include "host/terminal/streams.hpp"
 
 namespace gpuready {
 namespace {
@@ -36,29 +36,29 @@ bool names_targets(const Strings& flags) {
   return gives(flags, {"-arch*", "--gpu-architecture*", "-gencode*", "--generate-code*"});
 }
 
-/// The folder of one build: the same one for the same sources and flags, where there is a cache to keep it in.
+/// The directory of one build: the same one for the same sources and flags, where there is a cache to keep it in.
 class Workshop {
  public:
   explicit Workshop(const std::string& key) {
-    const std::string cache = cache_folder();
+    const std::string cache = cache_directory();
     try {
       if (!cache.empty() && suits_nvcc(cache)) take(join_path(cache, "builds"), short_hash(key));
     } catch (const Error&) {
       lock_.reset();  // a cache that cannot be written costs only time
     }
-    if (!lock_) folder_ = scratch.path();
+    if (!lock_) directory_ = scratch.path();
   }
 
-  [[nodiscard]] std::string path(const std::string& name) const { return join_path(folder_, name); }
+  [[nodiscard]] std::string path(const std::string& name) const { return join_path(directory_, name); }
 
-  const ScratchFolder scratch;
+  const ScratchDirectory scratch;
 
  private:
   void take(const std::string& top, const std::string& name) {
     // The same program may be running, or being built, in another terminal.
     for (int copy = 0; copy < 8 && !lock_; ++copy) {
-      folder_ = join_path(top, strf("{}-{}", name, copy));
-      disk::make_folders(folder_);
+      directory_ = join_path(top, strf("{}-{}", name, copy));
+      disk::make_directories(directory_);
       lock_ = try_lock(path("lock"));
     }
     if (!lock_) return;
@@ -68,12 +68,12 @@ class Workshop {
     for (const auto& used : files.glob(top, "*/used"))
       by_use.emplace(files.read_text(used).value_or(""), parent_path(used));
     std::size_t place = 0;
-    for (const auto& [time, folder] : by_use) {
-      if (++place > most_kept && try_lock(folder + "/lock")) disk::remove_tree(folder);
+    for (const auto& [time, directory] : by_use) {
+      if (++place > most_kept && try_lock(directory + "/lock")) disk::remove_tree(directory);
     }
   }
 
-  std::string folder_;
+  std::string directory_;
   std::shared_ptr<void> lock_;
 };
 
@@ -110,7 +110,7 @@ class Builder {
       return finish(std::move(build), arguments, std::string(after(rest, "\n")), true);
     }
     disk::remove(shop_->path("record"));
-    disk::make_folders(shop_->path("out"));
+    disk::make_directories(shop_->path("out"));
     if (copies_) make_copies();
     build.compiled = true;
     const HeaderLog log(shop_->scratch.path());
@@ -157,8 +157,8 @@ class Builder {
         is_utf8(files_.read_bytes(sources_.front(), FileSystem::text_limit).value_or("")) &&
         !contains(join(flags, " "), "charset"))
       arguments.emplace_back("-Xcompiler=/utf-8");
-    for (const auto& folder : copies_ ? flag_values(flags, "-I", "--include-path") : Strings())
-      arguments.push_back("-I" + native_path(copy_of(plain_path(files_.absolute(folder)))));
+    for (const auto& directory : copies_ ? flag_values(flags, "-I", "--include-path") : Strings())
+      arguments.push_back("-I" + native_path(copy_of(plain_path(files_.absolute(directory)))));
     for (const auto& path : sources_) arguments.push_back(native_path(copies_ ? copy_of(plain_path(path)) : path));
     for (std::size_t at = 0; at < flags.size(); ++at) {
       const bool apart = (flags[at] == "-I" || flags[at] == "--include-path") && at + 1 < flags.size();
@@ -207,7 +207,7 @@ class Builder {
     for (const auto& file : inputs_.files) {
       const std::string copy = normal_path(copy_of(file.plain_path));
       if (!is_within(copy, shop_->path("copies")) || files_.exists(copy)) continue;
-      disk::make_folders(parent_path(copy));
+      disk::make_directories(parent_path(copy));
       if (needs_recoding(file.path)) {
         write_file(copy, files_.read_text(file.path, ByteSource::largest_read).value_or(""));
       } else {

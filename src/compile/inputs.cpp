@@ -9,7 +9,7 @@
 #include "base/path.hpp"
 #include "base/pattern.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {
@@ -28,17 +28,18 @@ std::string without_comments(const std::string& text) {
 class Finder {
  public:
   explicit Finder(const Strings& flags) {
-    for (const auto& folder : flag_values(flags, "-I", "--include-path")) folders_.push_back(files_.absolute(folder));
-    for (const auto& folder : flag_values(flags, "-isystem", "--system-include"))
-      folders_.push_back(files_.absolute(folder));
+    for (const auto& directory : flag_values(flags, "-I", "--include-path"))
+      directories_.push_back(files_.absolute(directory));
+    for (const auto& directory : flag_values(flags, "-isystem", "--system-include"))
+      directories_.push_back(files_.absolute(directory));
     for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH"}) {
-      for (const auto& folder : words(Environment::current().get(name).value_or(""), on_windows ? ";" : ":"))
-        folders_.push_back(files_.absolute(folder));
+      for (const auto& directory : words(Environment::current().get(name).value_or(""), on_windows ? ";" : ":"))
+        directories_.push_back(files_.absolute(directory));
     }
   }
 
   void add(const std::string& path, const std::string& plain) {
-    if (seen_.insert(files_.in_real_folder(path)).second) inputs_.files.push_back({path, plain});
+    if (seen_.insert(files_.in_real_directory(path)).second) inputs_.files.push_back({path, plain});
   }
 
   Inputs finish() && {
@@ -62,15 +63,15 @@ class Finder {
         add(beside, is_absolute(name) ? plain_path(name) : normal_path(join_path(parent_path(file.plain_path), name)));
         continue;
       }
-      const auto* folder =
-          first_where(folders_, [&](const std::string& one) { return files_.is_file(join_path(one, name)); });
-      if (folder != nullptr) add(join_path(*folder, name), normal_path(join_path(plain_path(*folder), name)));
-      if (folder != nullptr || !name.empty()) add_once(inputs_.outside_headers, name);
+      const auto* directory =
+          first_where(directories_, [&](const std::string& one) { return files_.is_file(join_path(one, name)); });
+      if (directory != nullptr) add(join_path(*directory, name), normal_path(join_path(plain_path(*directory), name)));
+      if (directory != nullptr || !name.empty()) add_once(inputs_.outside_headers, name);
     }
   }
 
   FileSystem files_;
-  Strings folders_;
+  Strings directories_;
   std::set<std::string> seen_;
   Inputs inputs_;
 };
@@ -134,9 +135,9 @@ Inputs find_inputs(const Strings& sources, const Strings& flags) {
   for (const auto& word : words(join(flags, "\n"), "\n=,")) {
     if (files.is_file(files.absolute(word))) add(word);
   }
-  for (const auto& folder : flag_values(flags, "-L", "--library-path")) {
+  for (const auto& directory : flag_values(flags, "-L", "--library-path")) {
     for (const auto& name : flag_values(flags, "-l", "--library")) {
-      const std::string path = join_path(folder, on_windows ? name + ".lib" : "lib" + name + ".a");
+      const std::string path = join_path(directory, on_windows ? name + ".lib" : "lib" + name + ".a");
       if (files.is_file(files.absolute(path))) add(path);
     }
   }

@@ -8,7 +8,7 @@ namespace gpuready {
 struct Inputs {
   struct File {
     std::string path;
-    /// Where a copy would lie, under a folder of copies: the same path, spelled as nvcc can take it.
+    /// Where a copy would lie, under a directory of copies: the same path, spelled as nvcc can take it.
     std::string plain_path;
   };
 

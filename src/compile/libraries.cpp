@@ -3,45 +3,46 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "base/pattern.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {
 namespace {
 
-Strings library_folders(const Machine& machine, const Toolkit& toolkit, const FileSystem& files) {
+Strings library_directories(const Machine& machine, const Toolkit& toolkit, const FileSystem& files) {
   const std::string multiarch = "lib/" + machine.system.architecture + "-linux-gnu";
-  Strings folders;
+  Strings directories;
   for (const auto& pattern : on_windows ? Strings{"lib/x64", "lib", "extras/CUPTI/lib64"}
                                         : Strings{"lib64", "targets/*/lib", multiarch, "lib", "extras/CUPTI/lib64"})
-    append(folders, files.glob(toolkit.root, pattern));
+    append(directories, files.glob(toolkit.root, pattern));
   for (const auto& cudnn : machine.cudnns.value_or(std::vector<Cudnn>())) {
     if (!cudnn.library.path ||
         (toolkit.version && cudnn.cuda_major && cudnn.cuda_major != toolkit.version->major_part()))
       continue;
-    const std::string folder = parent_path(*cudnn.library.path);
-    folders.push_back(on_windows ? replace_all(folder, "/bin", "/lib") + "/x64" : folder);
+    const std::string directory = parent_path(*cudnn.library.path);
+    directories.push_back(on_windows ? replace_all(directory, "/bin", "/lib") + "/x64" : directory);
   }
-  if (!on_windows) append(folders, {"/usr/" + multiarch, "/usr/lib64"});
+  if (!on_windows) append(directories, {"/usr/" + multiarch, "/usr/lib64"});
   // The driver's libraries may be absent where a program is built. Their stubs come first for that reason.
   Strings all;
-  for (const auto& folder : folders) append(all, files.glob(folder, "stubs"));
-  append(folders, all);
-  return folders;
+  for (const auto& directory : directories) append(all, files.glob(directory, "stubs"));
+  append(directories, all);
+  return directories;
 }
 
 struct Found {
-  std::string folder;
+  std::string directory;
   /// What follows -l.
   std::string name;
 };
 
-std::optional<Found> find_library(const std::string& name, const Strings& folders, const FileSystem& files) {
-  for (const auto& folder : folders) {
-    if (files.is_file(join_path(folder, on_windows ? name + ".lib" : "lib" + name + ".so"))) return Found{folder, name};
+std::optional<Found> find_library(const std::string& name, const Strings& directories, const FileSystem& files) {
+  for (const auto& directory : directories) {
+    if (files.is_file(join_path(directory, on_windows ? name + ".lib" : "lib" + name + ".so")))
+      return Found{directory, name};
     // A wheel has no link without the version.
-    if (const Strings numbered = files.glob(folder, "lib" + name + ".so.*"); !numbered.empty())
-      return Found{folder, ":" + file_name(numbered.front())};
+    if (const Strings numbered = files.glob(directory, "lib" + name + ".so.*"); !numbered.empty())
+      return Found{directory, ":" + file_name(numbered.front())};
   }
   return std::nullopt;
 }
@@ -50,26 +51,26 @@ std::optional<Found> find_library(const std::string& name, const Strings& folder
 
 Strings library_flags(const Situation& situation, const Toolkit& toolkit, const Inputs& inputs) {
   const FileSystem files;
-  const Strings folders = library_folders(situation.machine, toolkit, files);
+  const Strings directories = library_directories(situation.machine, toolkit, files);
   Strings flags;
   for (const auto& library : situation.knowledge.build().libraries) {
     const auto* header =
         first_where(library.headers, [&](const std::string& name) { return has(inputs.outside_headers, name); });
     if (header == nullptr || (!library.call.empty() && !Pattern(library.call).in(inputs.code))) continue;
     for (const auto& name : library.link) {
-      const auto found = find_library(name, folders, files);
-      if (!found || !suits_nvcc(found->folder)) continue;
+      const auto found = find_library(name, directories, files);
+      if (!found || !suits_nvcc(found->directory)) continue;
       add_once(flags, "-l" + found->name);
-      if (matches_any({"/usr/lib64", "/usr/lib/*-linux-gnu", "/lib/*-linux-gnu"}, found->folder)) continue;
-      add_once(flags, "-L" + found->folder);
+      if (matches_any({"/usr/lib64", "/usr/lib/*-linux-gnu", "/lib/*-linux-gnu"}, found->directory)) continue;
+      add_once(flags, "-L" + found->directory);
       for (const char* up : {"/../include", "/../../include"}) {
-        const std::string include = normal_path(found->folder + up);
+        const std::string include = normal_path(found->directory + up);
         if (files.is_file(join_path(include, *header)) && !files.is_file(toolkit.root + "/include/" + *header))
           add_once(flags, "-I" + include);
       }
       // A stub must never be loaded. nvcc would part the path at a blank.
-      if (!on_windows && !found->folder.ends_with("/stubs") && !contains(found->folder, " "))
-        add_once(flags, "-Xlinker=-rpath=" + found->folder);
+      if (!on_windows && !found->directory.ends_with("/stubs") && !contains(found->directory, " "))
+        add_once(flags, "-Xlinker=-rpath=" + found->directory);
     }
   }
   return flags;

@@ -4,7 +4,7 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/native_files.hpp"
+#include "host/files/native_files.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {

@@ -1,4 +1,4 @@
-// The file that `build` leaves in the user's folder.
+// The file that `build` leaves in the user's directory.
 #pragma once
 
 #include "compile/inputs.hpp"

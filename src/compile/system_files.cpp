@@ -5,9 +5,9 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/disk.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {
@@ -16,7 +16,7 @@ namespace {
 /// Unlike DEPENDENCIES_OUTPUT, it lists the system's headers too.
 constexpr const char* header_log_variable = "SUNPRO_DEPENDENCIES";
 
-Strings folders_in(const char* variable) {
+Strings directories_in(const char* variable) {
   return words(Environment::current().get(variable).value_or(""), on_windows ? ";" : ":");
 }
 
@@ -43,12 +43,12 @@ Strings HeaderLog::headers() const {
 }
 
 Strings system_candidates(const Inputs& inputs, const Strings& arguments, const std::string& toolkit_root) {
-  Strings include_folders = flag_values(arguments, "-I", "--include-path");
-  Strings library_folders = flag_values(arguments, "-L", "--library-path");
-  include_folders.push_back(toolkit_root + "/include");
-  append(include_folders, on_windows ? folders_in("INCLUDE") : Strings{"/usr/local/include", "/usr/include"});
-  append(library_folders, folders_in(on_windows ? "LIB" : "LIBRARY_PATH"));
-  append(library_folders,
+  Strings include_directories = flag_values(arguments, "-I", "--include-path");
+  Strings library_directories = flag_values(arguments, "-L", "--library-path");
+  include_directories.push_back(toolkit_root + "/include");
+  append(include_directories, on_windows ? directories_in("INCLUDE") : Strings{"/usr/local/include", "/usr/include"});
+  append(library_directories, directories_in(on_windows ? "LIB" : "LIBRARY_PATH"));
+  append(library_directories,
          on_windows ? Strings{toolkit_root + "/lib/x64"}
                     : Strings{toolkit_root + "/lib64", toolkit_root + "/lib", "/usr/local/lib", "/usr/local/lib64",
                               strf("/usr/lib/{}-linux-gnu", own_architecture), "/usr/lib64", "/usr/lib"});
@@ -56,13 +56,13 @@ Strings system_candidates(const Inputs& inputs, const Strings& arguments, const 
   libraries.emplace_back("cudart_static");
   const FileSystem files;
   Strings paths;
-  for (const auto& folder : include_folders) {
-    for (const auto& name : inputs.outside_headers) paths.push_back(join_path(files.absolute(folder), name));
+  for (const auto& directory : include_directories) {
+    for (const auto& name : inputs.outside_headers) paths.push_back(join_path(files.absolute(directory), name));
   }
-  for (const auto& folder : library_folders) {
+  for (const auto& directory : library_directories) {
     for (const auto& name : libraries) {
       for (const auto& file : on_windows ? Strings{name + ".lib"} : Strings{"lib" + name + ".a", "lib" + name + ".so"})
-        paths.push_back(join_path(files.absolute(folder), file));
+        paths.push_back(join_path(files.absolute(directory), file));
     }
   }
   return paths;

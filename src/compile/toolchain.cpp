@@ -8,9 +8,9 @@
 #include "base/path.hpp"
 #include "base/pattern.hpp"
 #include "host/environment.hpp"
-#include "host/folders.hpp"
+#include "host/files/directories.hpp"
 #include "host/system.hpp"
-#include "plan/system_steps.hpp"
+#include "plan/system/steps.hpp"
 
 namespace gpuready {
 namespace {
@@ -77,7 +77,7 @@ std::string without_compiler(const std::string& flags) {
 
 ProcessResult enter_studio(const InstalledToolset& toolset, std::chrono::milliseconds limit) {
   // The batch file can only set variables, so they are printed afterwards, in UTF-16.
-  Strings command{to_windows_path(system32_folder() + "/cmd.exe"), "/u", "/d", "/c"};
+  Strings command{to_windows_path(system32_directory() + "/cmd.exe"), "/u", "/d", "/c"};
   append(command, vcvars_call(toolset));
   append(command, {">nul", "&&", "set"});
   ProcessResult entered = run_process(command, limit);

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/toolkit_fit.hpp"
-#include "host/process.hpp"
+#include "diagnose/toolkit/toolkit_fit.hpp"
+#include "host/process/process.hpp"
 
 namespace gpuready {
 

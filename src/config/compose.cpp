@@ -16,7 +16,9 @@ namespace {
 
 using Kind = Node::Kind;
 
-std::string within(const std::string& folder, const std::string& path) { return normal_path(join_path(folder, path)); }
+std::string within(const std::string& directory, const std::string& path) {
+  return normal_path(join_path(directory, path));
+}
 
 void drop_replaced(Node& earlier, const Node& later) {
   std::erase_if(earlier.items, [&](const Node& item) { return has(later.replaced, item.key); });
@@ -54,7 +56,7 @@ class ComposeReader {
  public:
   /// Where a file's relative paths start, and the .env that it sees. Merged files share both.
   struct Home {
-    std::string folder;
+    std::string directory;
     std::shared_ptr<const Variables> dot_env = std::make_shared<Variables>();
   };
 
@@ -63,15 +65,15 @@ class ComposeReader {
   /// Adds files that are merged. An included project has a home of its own, under the variables of the one around it.
   void add(const Strings& paths, const Home& around, const Node& include) {
     const Node& stated = include["project_directory"];
-    const std::string folder = stated ? within(around.folder, stated.value) : parent_path(paths.at(0));
+    const std::string directory = stated ? within(around.directory, stated.value) : parent_path(paths.at(0));
     Strings env_files;
-    for (const auto& name : include["env_file"].texts()) env_files.push_back(within(around.folder, name));
+    for (const auto& name : include["env_file"].texts()) env_files.push_back(within(around.directory, name));
     std::string text;
-    for (const auto& file : env_files.empty() ? Strings{within(folder, ".env")} : env_files)
+    for (const auto& file : env_files.empty() ? Strings{within(directory, ".env")} : env_files)
       text += project_.read(file).value_or("") + "\n";
     Variables dot_env = *around.dot_env;
     dot_env.merge(read_env_file(text, variables_of(around)));
-    const Home home{folder, std::make_shared<Variables>(std::move(dot_env))};
+    const Home home{directory, std::make_shared<Variables>(std::move(dot_env))};
     for (const auto& path : paths) {
       for (const Document* document : load(path, home)) add_part(*document);
     }
@@ -110,7 +112,7 @@ class ComposeReader {
     for (const auto& entry : document.top["include"].items) {
       Strings paths;
       for (const auto& other : (entry.kind == Kind::map ? entry["path"] : entry).texts()) {
-        if (!contains(other, "://")) paths.push_back(within(document.home.folder, other));
+        if (!contains(other, "://")) paths.push_back(within(document.home.directory, other));
       }
       if (!paths.empty()) add(paths, document.home, entry);
     }
@@ -158,7 +160,7 @@ class ComposeReader {
     constexpr int deepest = 16;
     if (const Node& extends = node["extends"]) {
       const std::string name = extends.kind == Kind::map ? extends["service"].value : extends.value;
-      const std::string path = within(document.home.folder, extends["file"].value);
+      const std::string path = within(document.home.directory, extends["file"].value);
       const auto others =
           extends["file"] ? load(path, {parent_path(path), document.home.dot_env}) : std::vector{&document};
       const auto* other = first_where(others, [&](const Document* one) { return bool(one->top["services"][name]); });
@@ -231,7 +233,7 @@ class ComposeReader {
     const Node& files = (*layer.node)["env_file"];
     for (const auto& entry : files.kind == Kind::text ? std::vector{files} : files.items) {
       const std::string name = entry.kind == Kind::map ? entry["path"].value : entry.value;
-      const auto text = project_.read(within(layer.document->home.folder, name));
+      const auto text = project_.read(within(layer.document->home.directory, name));
       if (!text && active && entry["required"].value != "false")
         fail(layer.document->file, entry.line, name + " cannot be read");
       for (const auto& [key, value] : read_env_file(text.value_or(""), variables_of(layer.document->home)))
@@ -275,20 +277,20 @@ class ComposeReader {
       service.host_memory_shared |= mount["target"].value == "/dev/shm" || contains(mount.value, ":/dev/shm");
       const std::string source = from_windows_path(source_of(mount));
       if (!source.empty() && !names_a_volume(mount))
-        service.mounts.push_back(within(layer.document->home.folder, source));
+        service.mounts.push_back(within(layer.document->home.directory, source));
     }
     service.host_memory_shared |= contains(join(node["tmpfs"].texts(), " "), "/dev/shm");
   }
 
   void read_build(const Layers& layers, Service& service) {
     BuildOptions options;
-    std::string context = layers.back().document->home.folder;
+    std::string context = layers.back().document->home.directory;
     std::string name = "Dockerfile";
     std::string text;
     for (const auto& layer : layers) {
       const Node& build = (*layer.node)["build"];
-      if (const Node& folder = build.kind == Kind::text ? build : build["context"])
-        context = within(layer.document->home.folder, folder.value);
+      if (const Node& directory = build.kind == Kind::text ? build : build["context"])
+        context = within(layer.document->home.directory, directory.value);
       if (build["dockerfile"]) name = build["dockerfile"].value;
       if (build["target"]) options.target = build["target"].value;
       if (build["dockerfile_inline"]) text = build["dockerfile_inline"].value;

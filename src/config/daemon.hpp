@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "knowledge/containers.hpp"
-#include "machine/containers.hpp"
+#include "machine/container/engines.hpp"
 
 namespace gpuready {
 

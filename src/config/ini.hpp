@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "machine/windows.hpp"
+#include "machine/windows/windows.hpp"
 
 // wsl.conf and .wslconfig, read as WSL reads them: names ignore case, only # starts a comment, and the first of two
 // settings wins.

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "machine/system_packages.hpp"
+#include "machine/system/packages.hpp"
 
 // apt's sources and preferences, and dnf's .repo files. A file's name tells its format.
 namespace gpuready {

@@ -49,18 +49,18 @@ bool takes_value(const std::string& option) {
 
 class PipReader {
  public:
-  PipReader(const std::string& folder, const ReadFile& read) : folder_(folder), read_(read) {}
+  PipReader(const std::string& directory, const ReadFile& read) : directory_(directory), read_(read) {}
 
   PipRequest run(const Strings& arguments) && {
-    take_words(arguments, {folder_});
+    take_words(arguments, {directory_});
     return std::move(request_);
   }
 
  private:
   /// Where the words being read stand.
   struct Source {
-    /// Nested files are relative to this folder. Projects and archives are relative to pip's own.
-    std::string folder;
+    /// Nested files are relative to this directory. Projects and archives are relative to pip's own.
+    std::string directory;
     int depth = 0;
     bool constrains = false;
   };
@@ -104,9 +104,9 @@ class PipReader {
     if (option == "--no-index") install.index = "none";
     if (option == "--extra-index-url" || option == "--find-links") install.other_sources.push_back(value);
     if (option == "--find-links" && !is_remote(value)) {
-      // pip takes the one beside the requirements file if that exists, and else the one in its own folder.
-      add_once(request_.archives, locate(value, source.folder));
-      add_once(request_.archives, locate(value, folder_));
+      // pip takes the one beside the requirements file if that exists, and else the one in its own directory.
+      add_once(request_.archives, locate(value, source.directory));
+      add_once(request_.archives, locate(value, directory_));
     }
     if (option == "--no-deps") install.without_dependencies = true;
     if (matches_any({"--upgrade", "--ignore-installed", "--force*", "--reinstall*"}, option)) install.upgrades = true;
@@ -117,7 +117,7 @@ class PipReader {
     constexpr std::size_t most_files = 256;
     auto& unread = request_.install.unread;
     if (is_remote(name)) return unread.push_back({name, "gpuready downloads nothing"});
-    const std::string path = locate(name, from.folder);
+    const std::string path = locate(name, from.directory);
     if (has(open_, path) || from.depth > deepest)
       return unread.push_back({path, strf("requirements files name one another more than {} deep", deepest)});
     if (has(done_, std::pair(path, constrains))) return;
@@ -169,7 +169,7 @@ class PipReader {
     } else {
       const bool packed = archive.in(target);
       add_once(packed ? request_.archives : request_.projects,
-               locate(std::string(before(before(target, "#"), packed ? "[" : "#")), folder_));
+               locate(std::string(before(before(target, "#"), packed ? "[" : "#")), directory_));
     }
     if (source.constrains) return;
     install.has_unnamed = true;
@@ -183,7 +183,7 @@ class PipReader {
     }
   }
 
-  const std::string& folder_;
+  const std::string& directory_;
   const ReadFile& read_;
   PipRequest request_;
   Strings open_;
@@ -192,8 +192,8 @@ class PipReader {
 
 }  // namespace
 
-PipRequest read_pip_arguments(const Strings& arguments, const std::string& folder, const ReadFile& read) {
-  return PipReader(folder, read).run(arguments);
+PipRequest read_pip_arguments(const Strings& arguments, const std::string& directory, const ReadFile& read) {
+  return PipReader(directory, read).run(arguments);
 }
 
 }  // namespace gpuready

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "config/variables.hpp"
-#include "machine/package_install.hpp"
+#include "machine/container/package_install.hpp"
 
 // pip's command line and its requirements files, read as pip reads them.
 namespace gpuready {
@@ -17,10 +17,10 @@ struct PipRequest {
   PackageInstall install;
   /// Every requirements and constraints file that was read.
   Strings files;
-  /// Local projects, which may end in "[extras]"; and local archives and folders of wheels.
+  /// Local projects, which may end in "[extras]"; and local archives and directories of wheels.
   Strings projects;
   Strings archives;
-  /// Those of all these paths that are spelled from the root, so that they cannot move with their folder.
+  /// Those of all these paths that are spelled from the root, so that they cannot move with their directory.
   Strings fixed_paths;
   /// The URLs that it installs from directly.
   Strings urls;
@@ -29,7 +29,7 @@ struct PipRequest {
   bool files_hold_credentials = false;
 };
 
-/// `arguments` follow "pip install", which runs in the absolute `folder`. Paths in the result are absolute.
-PipRequest read_pip_arguments(const Strings& arguments, const std::string& folder, const ReadFile& read);
+/// `arguments` follow "pip install", which runs in the absolute `directory`. Paths in the result are absolute.
+PipRequest read_pip_arguments(const Strings& arguments, const std::string& directory, const ReadFile& read);
 
 }  // namespace gpuready

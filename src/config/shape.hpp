@@ -6,7 +6,7 @@
 
 #include "config/node.hpp"
 #include "knowledge/containers.hpp"
-#include "machine/place.hpp"
+#include "machine/source_line.hpp"
 
 namespace gpuready {
 

@@ -13,7 +13,9 @@ namespace {
 
 const Strings pips{"pip", "pip3*"};
 
-std::string path_from(const std::string& folder, std::string_view path) { return normal_path(join_path(folder, path)); }
+std::string path_from(const std::string& directory, std::string_view path) {
+  return normal_path(join_path(directory, path));
+}
 
 /// The words after `tool`, its own options and one of `verbs`, which comes first. Empty if the command has none such.
 Strings call_of(const Strings& command, const Strings& tools, const Strings& verbs) {
@@ -73,7 +75,7 @@ std::vector<BuildCommand> commands_in(const std::string& script, const Place& pl
   return commands;
 }
 
-void StageContents::set_workdir(const std::string& folder) { workdir_ = path_from(workdir_, folder); }
+void StageContents::set_workdir(const std::string& directory) { workdir_ = path_from(workdir_, directory); }
 
 void StageContents::copy(const Strings& sources, const std::string& target, const StageContents* from) {
   static const Pattern environment(
@@ -102,7 +104,7 @@ std::optional<std::string> StageContents::read(const std::string& path, int& bud
   for (auto origin = origins_.rbegin(); origin != origins_.rend() && read_; ++origin) {
     if (origin->source.empty() && origin->target == path) return origin->text;
     if (origin->source.empty() || !is_within(path, origin->target)) continue;
-    // The source is a folder, whose content is copied, or else a file, which may go into a folder.
+    // The source is a directory, whose content is copied, or else a file, which may go into a directory.
     const std::string rest(trim(std::string_view(path).substr(origin->target.size()), "/"));
     Strings sources{path_from(origin->source, rest)};
     if (!rest.empty() && wildcard_match(file_name(origin->source), before(rest, "/")))
@@ -145,7 +147,7 @@ void StageContents::run_command(const BuildCommand& command, Shell& shell) {
   shell.has_frozen |= !call_of(own, pips, {"freeze"}).empty();
   const bool edits = own[0] == "sed" && any_of(own, [](const std::string& word) { return word.starts_with("-i"); });
   for (const auto& file : edits ? Strings{own.back()} : written)
-    origins_.push_back({.target = path_from(shell.folder, file),
+    origins_.push_back({.target = path_from(shell.directory, file),
                         .text = shell.has_frozen ? std::optional<std::string>("") : std::nullopt,
                         .frozen = shell.has_frozen});
   if (has(Strings{"echo", "printf", "apt", "apt-get", "dnf", "yum"}, own[0])) return;
@@ -157,12 +159,12 @@ void StageContents::run_command(const BuildCommand& command, Shell& shell) {
 void StageContents::run_program(const Strings& own, const BuildCommand& command, Shell& shell) {
   const bool is_shell = has(Strings{"sh", "bash", "source", "."}, file_name(own[0]));
   if (own[0] == "cd" && own.size() > 1) {
-    shell.folder = path_from(shell.folder, own[1]);
+    shell.directory = path_from(shell.directory, own[1]);
   } else if (is_shell && own.size() > 2 && wildcard_match("-*c", own[own.size() - 2])) {
     run_script(own.back(), command, shell);
   } else if (const auto* script = first_where(own, [](const std::string& word) { return word.ends_with(".sh"); });
              script != nullptr && (is_shell || script == own.data())) {
-    run_script(read(path_from(shell.folder, *script)).value_or(""), command, shell);
+    run_script(read(path_from(shell.directory, *script)).value_or(""), command, shell);
   } else if (const Strings setting = call_of(own, pips, {"config"}); has(setting, "set") && setting.size() > 3) {
     const std::string& key = setting[setting.size() - 2];
     if (key.ends_with("index-url"))

@@ -6,17 +6,17 @@
 #include <vector>
 
 #include "config/requirements.hpp"
-#include "machine/workload.hpp"
+#include "machine/container/workload.hpp"
 
 namespace gpuready {
 
 /// The files that one stage of a Dockerfile has been given, and the Python packages that its commands install.
 class StageContents {
  public:
-  /// `contexts` are the folders that may be the build context, likeliest first.
+  /// `contexts` are the directories that may be the build context, likeliest first.
   StageContents(ReadFile read, Strings contexts) : read_(std::move(read)), contexts_(std::move(contexts)) {}
 
-  void set_workdir(const std::string& folder);
+  void set_workdir(const std::string& directory);
   /// COPY or a bind mount. `from` is null for the build context.
   void copy(const Strings& sources, const std::string& target, const StageContents* from);
   /// COPY from a here-document.
@@ -39,7 +39,7 @@ class StageContents {
   };
   /// What lasts until the end of one RUN.
   struct Shell {
-    std::string folder;
+    std::string directory;
     Variables variables;
     bool has_frozen = false;
     int depth = 0;

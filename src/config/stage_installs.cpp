@@ -74,24 +74,24 @@ void read_environment_file(const std::string& text, CondaRequest& request) {
 }  // namespace
 
 Strings StageContents::project_dependencies(const std::string& project, const BuildCommand& command) {
-  const std::string folder = normal_path(before(project, "["));
-  const std::string pyproject = read(join_path(folder, "pyproject.toml")).value_or("");
+  const std::string directory = normal_path(before(project, "["));
+  const std::string pyproject = read(join_path(directory, "pyproject.toml")).value_or("");
   const auto declared = toml_strings(pyproject, {"project", "dependencies"});
   Strings arguments = declared.value_or(Strings());
   for (const auto& extra : words(before(after(project, "["), "]"), ", "))
     append(arguments, toml_strings(pyproject, {"project", "optional-dependencies", extra}).value_or(Strings()));
   const auto files = toml_strings(pyproject, {"tool", "setuptools", "dynamic", "dependencies", "file"});
-  for (const auto& file : files.value_or(Strings())) append(arguments, {"-r", join_path(folder, file)});
+  for (const auto& file : files.value_or(Strings())) append(arguments, {"-r", join_path(directory, file)});
   if (declared || files) return arguments;
 
   // Only running a setup.py would tell which of its strings are its dependencies.
   const std::string setup =
-      read(join_path(folder, "setup.py")).value_or("") + read(join_path(folder, "setup.cfg")).value_or("");
-  const std::string listed_in = join_path(folder, "requirements.txt");
+      read(join_path(directory, "setup.py")).value_or("") + read(join_path(directory, "setup.cfg")).value_or("");
+  const std::string listed_in = join_path(directory, "requirements.txt");
   if (contains(setup, "requirements.txt") && read(listed_in)) append(arguments, {"-r", listed_in});
   PackageInstall guessed{.requirements = requirements_mentioned(setup), .conditional = true};
   if (setup.empty() && (pyproject.empty() || contains(pyproject, "dependencies")))
-    guessed.unread.push_back({"the dependencies of " + folder, "its pyproject.toml or setup.py could not be read"});
+    guessed.unread.push_back({"the dependencies of " + directory, "its pyproject.toml or setup.py could not be read"});
   add(std::move(guessed), command);
   return arguments;
 }
@@ -110,12 +110,12 @@ void StageContents::pip(const Strings& call, const BuildCommand& command, const 
   if (any_of(call, computed))
     return add({.unread = {{"the packages of " + command.place.str(), "another command lists them"}}}, command);
 
-  PipRequest request = read_pip_arguments(arguments, shell.folder, from_image);
+  PipRequest request = read_pip_arguments(arguments, shell.directory, from_image);
   if (!request.install.without_dependencies && call[0] != "uninstall" && !request.projects.empty()) {
     for (const auto& project : request.projects) {
       if (!contains(project, "*")) append(arguments, project_dependencies(project, command));
     }
-    request = read_pip_arguments(arguments, shell.folder, from_image);
+    request = read_pip_arguments(arguments, shell.directory, from_image);
   }
   PackageInstall& install = request.install;
   for (auto& file : install.unread) {
@@ -134,16 +134,16 @@ void StageContents::pip(const Strings& call, const BuildCommand& command, const 
 void StageContents::conda(const Strings& arguments, const BuildCommand& command, const Shell& shell) {
   CondaRequest request = read_conda_arguments(arguments);
   PackageInstall install;
-  std::string folder = shell.folder;
+  std::string directory = shell.directory;
   for (const auto& file : request.files) {
-    const std::string path = normal_path(join_path(shell.folder, file));
+    const std::string path = normal_path(join_path(shell.directory, file));
     const auto text = read(path);
     if (!text) {
       install.unread.push_back({path, not_in_project});
     } else if (!matches_any({"*.yml", "*.yaml"}, path)) {
       append(request.specs, lines(*text));
     } else {
-      folder = parent_path(path);
+      directory = parent_path(path);
       try {
         read_environment_file(*text, request);
       } catch (const SyntaxError& error) {
@@ -156,18 +156,18 @@ void StageContents::conda(const Strings& arguments, const BuildCommand& command,
     install.opaque.push_back(normal_package_name(name.substr(0, name.find_first_of("=<>!~ ["))));
   }
   add(std::move(install), command);
-  if (request.for_pip.size() > 1) pip(request.for_pip, command, {folder, shell.variables});
+  if (request.for_pip.size() > 1) pip(request.for_pip, command, {directory, shell.variables});
 }
 
 void StageContents::install_locked(const std::string& tool, const BuildCommand& command, const Shell& shell) {
   // uv.lock, poetry.lock and pdm.lock have a table for each package. Pipfile.lock is JSON.
   static const Pattern package(R"re((?m)^name = "([^"]+)"\nversion = "([^"]+)")re");
-  const std::string path = join_path(shell.folder, tool == "pipenv" ? "Pipfile.lock" : tool + ".lock");
+  const std::string path = join_path(shell.directory, tool == "pipenv" ? "Pipfile.lock" : tool + ".lock");
   const auto lock = read(path);
   if (!lock && tool != "pipenv" &&
-      toml_strings(read(join_path(shell.folder, "pyproject.toml")).value_or(""), {"project", "dependencies"})) {
+      toml_strings(read(join_path(shell.directory, "pyproject.toml")).value_or(""), {"project", "dependencies"})) {
     // Its own table may name other indexes, so which builds it takes stays open.
-    const bool own_sources = contains(read(join_path(shell.folder, "pyproject.toml")).value_or(""), "url =");
+    const bool own_sources = contains(read(join_path(shell.directory, "pyproject.toml")).value_or(""), "url =");
     return pip(own_sources ? Strings{"install", ".", "--index-url", "pyproject.toml"} : Strings{"install", "."},
                command, shell);
   }

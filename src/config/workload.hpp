@@ -5,7 +5,7 @@
 #include "config/requirements.hpp"
 #include "config/variables.hpp"
 #include "knowledge/containers.hpp"
-#include "machine/workload.hpp"
+#include "machine/container/workload.hpp"
 
 // Container files to a Workload. What is wrong with a file becomes one of its faults, never an exception.
 namespace gpuready {
@@ -21,7 +21,7 @@ struct BuildOptions {
   Variables arguments;
   /// Empty for the last stage.
   std::string target;
-  /// For the files that COPY takes: the folders that may be the build context, likeliest first.
+  /// For the files that COPY takes: the directories that may be the build context, likeliest first.
   Strings contexts;
   ReadFile read;
 };

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "host/process.hpp"
+#include "host/process/process.hpp"
 
 // A broken driver can hang or crash its caller, so gpuready asks it from a second copy of itself.
 namespace gpuready {

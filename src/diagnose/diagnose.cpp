@@ -6,7 +6,7 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "diagnose/layers.hpp"
-#include "diagnose/profilers.hpp"
+#include "diagnose/profiler/profilers.hpp"
 #include "diagnose/rules.hpp"
 
 namespace gpuready {

@@ -3,11 +3,11 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "diagnose/hops.hpp"
+#include "diagnose/gpu/gpu_counts.hpp"
 #include "diagnose/platform_lines.hpp"
-#include "diagnose/profilers.hpp"
+#include "diagnose/profiler/profilers.hpp"
 #include "diagnose/rules.hpp"
-#include "diagnose/toolkit_fit.hpp"
+#include "diagnose/toolkit/toolkit_fit.hpp"
 
 namespace gpuready {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/list.hpp"
-#include "diagnose/toolkit_fit.hpp"
+#include "diagnose/toolkit/toolkit_fit.hpp"
 
 namespace gpuready {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/version.hpp"
-#include "machine/containers.hpp"
+#include "machine/container/engines.hpp"
 
 // What would mend a finding. Only `plan` turns these into commands.
 namespace gpuready::remedy {
@@ -90,10 +90,10 @@ struct DropWslSetting {
   std::string name;
 };
 
-/// Keep the loader from a stub or a compat library: the file itself, or else its folder in /etc/ld.so.conf.d.
+/// Keep the loader from a stub or a compat library: the file itself, or else its directory in /etc/ld.so.conf.d.
 struct HideFromLoader {
   std::string path;
-  bool whole_folder = false;
+  bool whole_directory = false;
 };
 
 /// What only a person can do or decide.
@@ -111,13 +111,13 @@ struct ChangeVariable {
   How how = How::set;
   std::string name;
   std::string value;
-  /// The folder of the one Python environment in which it holds; empty for the whole account.
+  /// The directory of the one Python environment in which it holds; empty for the whole account.
   std::string scope;
 };
 
-/// Take these folders, which an earlier gpuready has stored there, off the account's LD_LIBRARY_PATH.
+/// Take these directories, which an earlier gpuready has stored there, off the account's LD_LIBRARY_PATH.
 struct UnshareLibraries {
-  Strings folders;
+  Strings directories;
 };
 
 /// A toolkit that suits the GPUs, the driver and the C library.

@@ -36,8 +36,8 @@ Verdict live_fault(const Situation& situation);
 Verdict gpu_lost(const Situation& situation);
 /// For one GPU that the driver cannot drive.
 Finding obstacle_finding(const Situation& situation, const Gpu& gpu);
-/// How to make the loader find the libraries in `folder`, for `framework` or, if that is null, for new programs.
-Remedy find_libraries_in(const Situation& situation, const std::string& folder, const Framework* framework);
+/// How to make the loader find the libraries in `directory`, for `framework` or, if that is null, for new programs.
+Remedy find_libraries_in(const Situation& situation, const std::string& directory, const Framework* framework);
 /// For the libcuda that the system, or one framework, loads.
 Verdict judge_libcuda(const Situation& situation, const DriverLibrary& library);
 /// How to stop the loader from taking the file at `path`.
@@ -46,7 +46,7 @@ std::vector<Remedy> stop_loading(const std::string& path, FoundBy found_by, bool
 /// What hides or occupies the GPUs, and what ails some of them while others work.
 Findings gpu_findings(const Situation& situation);
 Findings wsl_findings(const Situation& situation);
-Finding on_windows_drive(const std::string& what, const std::string& folder);
+Finding on_windows_drive(const std::string& what, const std::string& directory);
 /// Settings that cost speed, and advice for a small GPU.
 Findings tuning_findings(const Situation& situation);
 

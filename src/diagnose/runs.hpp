@@ -18,7 +18,7 @@ struct RunVerdict {
     /// "native" or "jit" where it runs.
     std::string how;
     std::string reason;
-    /// In a wheel or a folder that runs: the files with device code, none of which this GPU can use.
+    /// In a wheel or a directory that runs: the files with device code, none of which this GPU can use.
     Strings left_out;
   };
 

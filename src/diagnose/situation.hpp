@@ -23,7 +23,7 @@ struct Situation {
   [[nodiscard]] bool has_gpu() const;
   /// The oldest architecture among `gpus`.
   [[nodiscard]] std::optional<ComputeCapability> oldest_gpu() const;
-  /// The variable that leads the loader to a folder of libraries.
+  /// The variable that leads the loader to a directory of libraries.
   [[nodiscard]] const char* library_path() const {
     return machine.python_is_for_windows() ? "PATH" : "LD_LIBRARY_PATH";
   }

@@ -1,7 +1,7 @@
 #include "host/environment.hpp"
 
 #include "base/path.hpp"
-#include "host/native_files.hpp"
+#include "host/files/native_files.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {
@@ -28,14 +28,14 @@ std::optional<std::string> Environment::filled(const std::string& name) const {
   return value && !value->empty() ? value : std::nullopt;
 }
 
-Strings Environment::program_folders() const {
+Strings Environment::program_directories() const {
   if (!known()) return {"/usr/local/bin", "/usr/bin", "/bin"};
-  Strings folders;
+  Strings directories;
   for (const auto& entry : words(get("PATH").value_or(""), on_windows ? ";" : ":")) {
-    const std::string folder = on_windows ? from_windows_path(entry) : entry;
-    folders.push_back(join_path(is_absolute(folder) ? "" : native::current_folder(), folder));
+    const std::string directory = on_windows ? from_windows_path(entry) : entry;
+    directories.push_back(join_path(is_absolute(directory) ? "" : native::current_directory(), directory));
   }
-  return folders;
+  return directories;
 }
 
 }  // namespace gpuready

@@ -21,8 +21,8 @@ class Environment {
   [[nodiscard]] std::optional<std::string> get(const std::string& name) const;
   /// Like get(), but an empty value counts as unset.
   [[nodiscard]] std::optional<std::string> filled(const std::string& name) const;
-  /// The folders on PATH, or the usual ones if the environment is unknown.
-  [[nodiscard]] Strings program_folders() const;
+  /// The directories on PATH, or the usual ones if the environment is unknown.
+  [[nodiscard]] Strings program_directories() const;
 
  private:
   std::optional<Variables> variables_;

@@ -35,7 +35,7 @@ void unset_variable(const std::string& name);
 /// A path by which this process can start itself again.
 std::string own_program();
 
-/// The glibc-hwcaps folders that this processor can use, best first.
+/// The glibc-hwcaps directories that this processor can use, best first.
 Strings processor_levels();
 /// The kernel's ring buffer, if this user may read it.
 std::optional<std::string> kernel_ring_buffer();

@@ -9,8 +9,8 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "host/descriptor_linux.hpp"
 #include "host/environment.hpp"
+#include "host/files/descriptor_linux.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {

@@ -1,11 +1,11 @@
-#include "host/api_windows.hpp"
+#include "host/windows/api_windows.hpp"
 
 #include <shellapi.h>
 
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "host/environment.hpp"
-#include "host/native_files.hpp"
+#include "host/files/native_files.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {
@@ -92,7 +92,7 @@ void pass_through(Stream stream, std::string_view bytes) {
   WriteFile(handle_of(stream), bytes.data(), bytes.size(), &written, nullptr);
 }
 
-// A bare name is looked up in System32 only, never in the current folder.
+// A bare name is looked up in System32 only, never in the current directory.
 SharedLibrary::SharedLibrary(const std::string& name)
     : handle_(LoadLibraryExW(native::widen(replace_all(name, "/", "\\")).c_str(), nullptr,
                              is_absolute(name) ? LOAD_WITH_ALTERED_SEARCH_PATH : LOAD_LIBRARY_SEARCH_SYSTEM32)) {

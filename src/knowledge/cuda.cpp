@@ -38,8 +38,8 @@ std::string CudaLibrary::wheel_for(int cuda_major) const {
   return suffixed || cuda_major < 13 ? strf("{}-cu{}", wheel, cuda_major) : wheel;
 }
 
-std::string CudaLibrary::folder_for(int cuda_major) const {
-  return suffixed || cuda_major < 13 ? folder : strf("cu{}", cuda_major);
+std::string CudaLibrary::directory_for(int cuda_major) const {
+  return suffixed || cuda_major < 13 ? directory : strf("cu{}", cuda_major);
 }
 
 bool CudaTable::compiles_for(const Version& cuda, ComputeCapability gpu) const {

@@ -40,7 +40,7 @@ struct CompilerClash {
 struct CudaLibrary {
   std::string stem;
   std::string wheel;
-  std::string folder;
+  std::string directory;
   Strings sonames;
   bool suffixed = false;
   Strings dlls;
@@ -50,7 +50,7 @@ struct CudaLibrary {
   /// "cufft64_11.dll"
   [[nodiscard]] std::optional<std::string> dll(const Version& cuda) const;
   [[nodiscard]] std::string wheel_for(int cuda_major) const;
-  [[nodiscard]] std::string folder_for(int cuda_major) const;
+  [[nodiscard]] std::string directory_for(int cuda_major) const;
 };
 
 /// data/cuda.toml. Whatever lies beyond the table is answered with nothing, never with a guess.

@@ -12,7 +12,7 @@ namespace gpuready {
 struct Distribution {
   std::string id;
   Version release;
-  std::string folder;
+  std::string directory;
   std::string toolkits;
   std::optional<int> own_driver;
   bool has_preferred_driver = true;

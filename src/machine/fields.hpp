@@ -243,8 +243,8 @@ template <typename Visitor>
 void fields(Visitor& v, Package& x) {
   v("name", x.name);
   v("version", x.version);
-  v("folder", x.folder);
-  v("metadata_folder", x.metadata_folder);
+  v("folder", x.directory);
+  v("metadata_folder", x.metadata_directory);
   v("from_conda", x.from_conda);
   v("requirements", x.requirements);
   v.word("requires_python", x.requires_python);
@@ -259,7 +259,7 @@ void fields(Visitor& v, FrameworkLibrary& x) {
   v("version", x.version);
   v("wanted", x.wanted);
   v.word("wheel", x.wheel);
-  v("wheel_folder", x.wheel_folder);
+  v("wheel_folder", x.wheel_directory);
   v("other_copy", x.other_copy);
   v("other_copy_is_own", x.other_copy_is_own);
   v("from_older_cuda", x.from_older_cuda);
@@ -296,12 +296,12 @@ void fields(Visitor& v, Python& x) {
   v("version", x.version);
   v("windows", x.windows);
   v("home", x.home);
-  v("folders", x.folders);
+  v("folders", x.directories);
   v("fully_read", x.fully_read);
   v("externally_managed", x.externally_managed);
   v("packages", x.packages);
   v("frameworks", x.frameworks);
-  v("stranded_folder", x.stranded_folder);
+  v("stranded_folder", x.stranded_directory);
   v.word("stranded_frameworks", x.stranded_frameworks);
 }
 
@@ -366,7 +366,7 @@ void fields(Visitor& v, System& x) {
   v("administrator", x.administrator);
   v("user", x.user);
   v("variables", x.variables);
-  v("real_library_folders", x.real_library_folders);
+  v("real_library_folders", x.real_library_directories);
   v("packages", x.packages);
   v.word("codename", x.codename);
   v("package_state", x.package_state);
@@ -377,7 +377,7 @@ void fields(Visitor& v, Wsl& x) {
   v("version", x.version);
   v("distribution", x.distribution);
   v("has_dxg", x.has_dxg);
-  v("has_lib_folder", x.has_lib_folder);
+  v("has_lib_folder", x.has_lib_directory);
   v("has_libcuda", x.has_libcuda);
   v("gpu_disabled", x.gpu_disabled);
   v("ldconfig_disabled", x.ldconfig_disabled);

@@ -10,7 +10,7 @@
 
 namespace gpuready {
 
-/// The facts about one file, wheel or folder.
+/// The facts about one file, wheel or directory.
 struct Inspection {
   /// A file that holds device code: the one inspected, or one inside it.
   struct Member {

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "machine/containers.hpp"
+#include "machine/container/engines.hpp"
 #include "machine/hardware.hpp"
+#include "machine/python/workplace.hpp"
 #include "machine/software.hpp"
-#include "machine/system_packages.hpp"
-#include "machine/windows.hpp"
-#include "machine/workplace.hpp"
+#include "machine/system/packages.hpp"
+#include "machine/windows/windows.hpp"
 
 namespace gpuready {
 
@@ -48,7 +48,7 @@ struct System {
   /// The variables that bear on CUDA. Unknown under --root.
   std::optional<std::map<std::string, std::string>> variables;
   /// Where each entry of LD_LIBRARY_PATH leads.
-  std::map<std::string, std::string> real_library_folders;
+  std::map<std::string, std::string> real_library_directories;
   /// The installed packages that bear on CUDA, with their versions, where dpkg keeps the list. Half-installed ones
   /// count. The name of one for another architecture ends with that, as in "libnvidia-gl-580:i386".
   std::map<std::string, std::string> packages;
@@ -70,14 +70,14 @@ struct Wsl {
   /// Unknown if /dev cannot be seen.
   std::optional<bool> has_dxg;
   /// /usr/lib/wsl/lib exists, and holds libcuda.
-  bool has_lib_folder = false;
+  bool has_lib_directory = false;
   bool has_libcuda = false;
   /// Switches in /etc/wsl.conf.
   bool gpu_disabled = false;
   bool ldconfig_disabled = false;
   /// Files of a Linux driver.
   Strings linux_driver_files;
-  /// Where Windows drives are mounted, and the current folder if it is on one.
+  /// Where Windows drives are mounted, and the current directory if it is on one.
   Strings windows_mounts;
   std::string project_on_windows;
   std::optional<std::uint64_t> memory;

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "machine/containers.hpp"
-#include "machine/windows.hpp"
-#include "machine/workplace.hpp"
+#include "machine/container/engines.hpp"
+#include "machine/python/workplace.hpp"
+#include "machine/windows/windows.hpp"
 
 // The part of fields.hpp that lists the facts about Windows, container engines and the workplace.
 namespace gpuready {

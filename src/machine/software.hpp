@@ -53,7 +53,7 @@ struct Toolkit {
   /// Values of _MSC_VER.
   std::optional<int> oldest_msvc;
   std::optional<int> newest_msvc;
-  /// The folder with its files for MSBuild, if it has them.
+  /// The directory with its files for MSBuild, if it has them.
   std::string msbuild_files;
   /// For maths functions that glibc declares too: whether this toolkit's declaration has an exception specifier.
   std::map<std::string, bool> declared_noexcept;
@@ -91,7 +91,7 @@ struct Cudnn {
   std::optional<DeviceCode> kernels;
   std::vector<Part> parts;
   bool zlib_missing = false;
-  /// The wheels that own its folder, with their versions. More than one have overwritten each other.
+  /// The wheels that own its directory, with their versions. More than one have overwritten each other.
   std::map<std::string, std::string> wheels;
 
   /// "9.1.0 for CUDA 12"
@@ -103,9 +103,9 @@ struct Package {
   std::string name;
   /// As spelled, with any local part: "2.6.0+cu124".
   std::string version;
-  /// The site-packages folder.
-  std::string folder;
-  std::string metadata_folder;
+  /// The site-packages directory.
+  std::string directory;
+  std::string metadata_directory;
   bool from_conda = false;
   /// The rest is read for frameworks and their companions only.
   std::vector<Requirement> requirements;
@@ -127,7 +127,7 @@ struct FrameworkLibrary {
   std::optional<Version> wanted;
   std::string wheel;
   /// Where that wheel would unpack, if the framework would not look there by itself.
-  std::string wheel_folder;
+  std::string wheel_directory;
   /// The environment's own copy, or failing that a toolkit's, where it is not the file that loads.
   std::string other_copy;
   bool other_copy_is_own = false;
@@ -181,19 +181,19 @@ struct Python {
   std::optional<Version> version;
   /// It is made for Windows, whatever system it is seen from.
   bool windows = false;
-  /// In Windows: the folder of the real python.exe, which for a virtual environment is elsewhere.
+  /// In Windows: the directory of the real python.exe, which for a virtual environment is elsewhere.
   std::string home;
   /// In import order.
-  Strings folders;
-  /// False if a folder could not be read, so that a package may be there unseen.
+  Strings directories;
+  /// False if a directory could not be read, so that a package may be there unseen.
   bool fully_read = true;
   /// pip refuses to install into it.
   bool externally_managed = false;
   /// In import order.
   std::vector<Package> packages;
   std::vector<Framework> frameworks;
-  /// A package folder of another Python version, left behind when the interpreter was upgraded.
-  std::string stranded_folder;
+  /// A package directory of another Python version, left behind when the interpreter was upgraded.
+  std::string stranded_directory;
   Strings stranded_frameworks;
 
   [[nodiscard]] bool is_virtual() const { return kind == "venv" || kind == "uv"; }

@@ -37,7 +37,7 @@ struct Transcript {
   /// The tools whose output filled `machine`: "nvidia-smi", "pip list".
   Strings sources;
   std::vector<Symptom> symptoms;
-  /// Home folders that it names. One that is not here shows that it comes from another machine.
+  /// Home directories that it names. One that is not here shows that it comes from another machine.
   Strings homes;
   /// When the snapshot that filled `machine` was taken, if one did.
   std::optional<std::string> taken;

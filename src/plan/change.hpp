@@ -43,7 +43,7 @@ enum class Verb {
   update_initramfs,
   dracut,
   ldconfig,
-  drop_loader_folder,
+  drop_loader_directory,
   disable_stub,
   share_gpu,
   disable_mig,
@@ -76,7 +76,7 @@ enum class Verb {
   unpack_archives,
   link_libraries,
   change_variable,
-  make_folder,
+  make_directory,
   // Windows
   enable_feature,
   start_hypervisor,

@@ -5,9 +5,9 @@
 
 #include "base/format.hpp"
 #include "base/list.hpp"
-#include "plan/groundwork.hpp"
 #include "plan/plan.hpp"
-#include "plan/toolkit_choice.hpp"
+#include "plan/system/prerequisites.hpp"
+#include "plan/toolkit/choice.hpp"
 
 namespace gpuready {
 namespace {

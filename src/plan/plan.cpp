@@ -1,8 +1,8 @@
 #include "plan/plan.hpp"
 
 #include "base/list.hpp"
-#include "plan/python_steps.hpp"
-#include "plan/system_steps.hpp"
+#include "plan/python/steps.hpp"
+#include "plan/system/steps.hpp"
 
 namespace gpuready {
 namespace {

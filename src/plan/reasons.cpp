@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/list.hpp"
-#include "diagnose/profilers.hpp"
+#include "diagnose/profiler/profilers.hpp"
 
 namespace gpuready {
 namespace {
@@ -114,7 +114,7 @@ void describe_framework(const Situation& situation, const Request& request, cons
 
 std::string why_this_python(const PythonChoice& python, const Plan& plan) {
   if (plan.image) return "in the image";
-  if (python.folder.empty()) return "kept: " + plan.environment;
+  if (python.directory.empty()) return "kept: " + plan.environment;
   return python.base ? "the installed one, in a new environment"
                      : "no installed one fits, so it is obtained for a new environment";
 }

@@ -42,7 +42,8 @@ struct Request {
   Strings files;
   Strings listed;
   bool unlisted = false;
-  /// What else those need, for an image: the files and folders that they name, relative to the current folder, and the
+  /// What else those need, for an image: the files and directories that they name, relative to the current directory,
+  /// and the
   /// ${VARIABLES} that the files use. `unfit_for_image` says why no image can be built with them, if none can.
   Strings local_paths;
   Strings secret_variables;
@@ -50,7 +51,7 @@ struct Request {
   std::string unfit_for_image;
   /// The parts that an earlier run began and did not end.
   Strings unfinished;
-  /// The folders that an earlier release has put on the whole account's LD_LIBRARY_PATH.
+  /// The directories that an earlier release has put on the whole account's LD_LIBRARY_PATH.
   Strings account_libraries;
   /// The GPU is only described, and not fitted here, so this machine gets no driver for it.
   bool without_driver = false;

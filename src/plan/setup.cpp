@@ -6,15 +6,15 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "diagnose/rules.hpp"
-#include "plan/bare.hpp"
-#include "plan/driver_steps.hpp"
-#include "plan/groundwork.hpp"
-#include "plan/nearest.hpp"
-#include "plan/package_manager.hpp"
+#include "plan/alternatives.hpp"
+#include "plan/driver/steps.hpp"
 #include "plan/plan.hpp"
-#include "plan/python_steps.hpp"
+#include "plan/python/steps.hpp"
 #include "plan/reasons.hpp"
-#include "plan/system_steps.hpp"
+#include "plan/system/bare.hpp"
+#include "plan/system/package_manager.hpp"
+#include "plan/system/prerequisites.hpp"
+#include "plan/system/steps.hpp"
 
 namespace gpuready {
 namespace {
@@ -83,10 +83,10 @@ Steps python_steps(const Situation& situation, const Request& request, const Sta
 /// Leads the frameworks in `environment` to the toolkit's libraries and to cuDNN.
 Steps environment_libraries(const Situation& situation, const Stack& stack, const std::string& environment) {
   Steps steps = find_toolkit_libraries(situation, *stack.toolkit, environment);
-  if (const std::string cudnn = stack.cudnn ? unlisted_cudnn_folder(situation, *stack.toolkit, *stack.cudnn) : "";
+  if (const std::string cudnn = stack.cudnn ? unlisted_cudnn_directory(situation, *stack.toolkit, *stack.cudnn) : "";
       !cudnn.empty())
     steps.push_back(put_first(situation, "LD_LIBRARY_PATH", {cudnn}, environment));
-  // Those folders would shadow the libraries that another framework there has from wheels.
+  // Those directories would shadow the libraries that another framework there has from wheels.
   const Installer installer(situation, *stack.python);
   const bool has_wheels =
       any_of(stack.frameworks,
@@ -94,7 +94,7 @@ Steps environment_libraries(const Situation& situation, const Stack& stack, cons
       !installer.installed_where([](const Package& package) { return package.name.starts_with("nvidia-cu"); }).empty();
   if (has_wheels && !steps.empty())
     steps.push_back(put_first(situation, "LD_LIBRARY_PATH",
-                              wheel_folders(situation, installer.site_packages(), stack.toolkit->cuda.major_part()),
+                              wheel_directories(situation, installer.site_packages(), stack.toolkit->cuda.major_part()),
                               environment));
   return steps;
 }
@@ -230,7 +230,7 @@ class Planner {
 
     describe_route(plan);
     describe_stack(solved, request_, stack, plan);
-    plan.environment_is_new = !route_.container && stack.python && !stack.python->folder.empty();
+    plan.environment_is_new = !route_.container && stack.python && !stack.python->directory.empty();
     plan.rungs = rungs_of(request_, stack);
     if (const auto full = too_little_room(machine, plan.steps)) plan.blockers.push_back(*full);
     put_blockers_first(host_, plan);

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "diagnose/finding.hpp"
+#include "plan/container/image.hpp"
 #include "plan/fixes.hpp"
-#include "plan/image.hpp"
 
 // From goals, or from findings, to everything that is to be done.
 namespace gpuready {

@@ -8,7 +8,7 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "diagnose/rules.hpp"
-#include "plan/driver_steps.hpp"
+#include "plan/driver/steps.hpp"
 
 namespace gpuready {
 namespace {
@@ -37,7 +37,7 @@ std::optional<FrameworkChoice> as_installed(const Situation& situation, const Fr
                          installed};
 }
 
-/// Wheels of NVIDIA's libraries share their folders, so one environment holds one version of each.
+/// Wheels of NVIDIA's libraries share their directories, so one environment holds one version of each.
 bool can_share(const FrameworkChoice& one, const FrameworkChoice& other) {
   if (one.kept != nullptr && other.kept != nullptr) return true;
   if (one.cuda.major_part() != other.cuda.major_part()) return false;
@@ -82,7 +82,7 @@ class Solver {
     if (infos_.empty()) consider({});
     for (const auto& python : infos_.empty() ? std::vector<PythonChoice>() : pythons()) {
       Stack stack{.python = python};
-      const Choices neighbours = python.folder.empty() ? working_neighbours() : Choices();
+      const Choices neighbours = python.directory.empty() ? working_neighbours() : Choices();
       extend(stack, neighbours);
     }
     if (best_) best_->driver = situation_.driver;
@@ -169,7 +169,7 @@ class Solver {
 
   [[nodiscard]] bool fits(const FrameworkChoice& next, const Stack& stack, const Choices& neighbours) const {
     const PythonChoice& python = *stack.python;
-    if (next.kept != nullptr ? !python.folder.empty()
+    if (next.kept != nullptr ? !python.directory.empty()
                              : python.read_only || !satisfies(python.version, next.choice.python))
       return false;
     // A vendor's image holds that vendor's framework alone.
@@ -289,7 +289,7 @@ class Solver {
     for (const auto& framework : stack.frameworks) append(versions, {framework.choice.version});
     const auto kept = std::count_if(stack.frameworks.begin(), stack.frameworks.end(),
                                     [](const auto& one) { return one.kept != nullptr; });
-    return std::tuple(python && python->folder.empty(), kept, !toolkit || toolkit->source != Source::by_hand,
+    return std::tuple(python && python->directory.empty(), kept, !toolkit || toolkit->source != Source::by_hand,
                       toolkit && toolkit->kept != nullptr,
                       python && python->base && python->version >= oldest_kept_python, versions);
   }

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/environment.hpp"
-#include "plan/toolkit_choice.hpp"
+#include "plan/python/environment.hpp"
+#include "plan/toolkit/choice.hpp"
 
 namespace gpuready {
 

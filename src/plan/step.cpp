@@ -84,7 +84,7 @@ std::string to_type(const Step& step, bool administrator) {
   if (step.where == Step::Where::windows) return for_powershell(step);
   if (step.does(Verb::change_variable) && step.command.at(0) == "export") {
     const auto name = before(step.command.at(1), "=");
-    // A colon after an empty value would add the current folder to the path.
+    // A colon after an empty value would add the current directory to the path.
     return strf("export {}={}{}", name, shell_quote(after(step.command.at(1), "=")),
                 prepends(step) ? strf("\"${{{0}:+:${0}}}\"", name) : "");
   }

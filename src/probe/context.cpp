@@ -17,7 +17,7 @@ ElfHeader platform_of(const FileSystem& files, const LibraryStore& libraries) {
   if (files.is_live()) return wide(own_architecture == "aarch64");
   const auto shell = libraries.file("/bin/sh");
   if (shell && shell->header) return *shell->header;
-  return wide(files.is_folder("/usr/lib/aarch64-linux-gnu") && !files.is_folder("/usr/lib/x86_64-linux-gnu"));
+  return wide(files.is_directory("/usr/lib/aarch64-linux-gnu") && !files.is_directory("/usr/lib/x86_64-linux-gnu"));
 }
 
 }  // namespace
@@ -52,17 +52,17 @@ std::optional<std::string> Context::read_value(const std::string& path) const {
   return std::string(trim(*text));
 }
 
-std::optional<std::string> Context::find_program(const std::string& name, const Strings& folders) const {
+std::optional<std::string> Context::find_program(const std::string& name, const Strings& directories) const {
   const bool exe = name.ends_with(".exe");
-  for (const auto& folder : folders) {
-    std::string path = join_path(folder, name + (files.is_windows() && !exe ? ".exe" : ""));
+  for (const auto& directory : directories) {
+    std::string path = join_path(directory, name + (files.is_windows() && !exe ? ".exe" : ""));
     if (files.is_windows() || exe ? files.is_file(path) : files.status(path).executable) return path;
   }
   return std::nullopt;
 }
 
 std::optional<std::string> Context::find_program(const std::string& name) const {
-  return find_program(name, environment.program_folders());
+  return find_program(name, environment.program_directories());
 }
 
 std::optional<Version> Context::version_in_file(const std::string& path, std::string_view marker) const {
@@ -94,12 +94,13 @@ std::optional<PeFile> Context::pe_file(const std::string& path) const try {
   return std::nullopt;
 }
 
-std::string Context::windows_folder(const std::string& variable) const {
+std::string Context::windows_directory(const std::string& variable) const {
   static const std::map<std::string, std::string> usual{{"SystemRoot", "/Windows"},
                                                         {"ProgramFiles", "/Program Files"},
                                                         {"ProgramFiles(x86)", "/Program Files (x86)"},
                                                         {"ProgramData", "/ProgramData"}};
-  if (const auto folder = on_windows ? environment.filled(variable) : std::nullopt) return from_windows_path(*folder);
+  if (const auto directory = on_windows ? environment.filled(variable) : std::nullopt)
+    return from_windows_path(*directory);
   return usual.contains(variable) ? (on_windows && files.is_live() ? "C:" : "") + usual.at(variable) : "";
 }
 

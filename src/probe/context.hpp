@@ -9,7 +9,7 @@
 #include "binary/library_store.hpp"
 #include "binary/pe.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 #include "knowledge/knowledge.hpp"
 #include "machine/machine.hpp"
 
@@ -18,7 +18,7 @@ namespace gpuready {
 /// What the probes of one machine share. They run at once, so it is read-only apart from note_unknown().
 class Context {
  public:
-  /// An empty `root` means this machine. Throws Error if `root` is not a folder.
+  /// An empty `root` means this machine. Throws Error if `root` is not a directory.
   Context(std::shared_ptr<const Knowledge> tables, const std::string& root, LibraryStore::WithoutCache policy);
 
   [[nodiscard]] const Knowledge& knowledge() const { return *knowledge_; }
@@ -29,8 +29,8 @@ class Context {
 
   /// A small file's text without surrounding blanks.
   [[nodiscard]] std::optional<std::string> read_value(const std::string& path) const;
-  /// The first executable of this name in `folders`. In Windows .exe is added.
-  [[nodiscard]] std::optional<std::string> find_program(const std::string& name, const Strings& folders) const;
+  /// The first executable of this name in `directories`. In Windows .exe is added.
+  [[nodiscard]] std::optional<std::string> find_program(const std::string& name, const Strings& directories) const;
   [[nodiscard]] std::optional<std::string> find_program(const std::string& name) const;
   /// The version that follows `marker` somewhere in a file of any kind.
   [[nodiscard]] std::optional<Version> version_in_file(const std::string& path, std::string_view marker) const;
@@ -38,8 +38,8 @@ class Context {
   [[nodiscard]] std::optional<DeviceCode> device_code(const std::string& path) const;
   /// Nothing if it is absent or damaged.
   [[nodiscard]] std::optional<PeFile> pe_file(const std::string& path) const;
-  /// The folder in a variable such as ProgramFiles, or where Windows has it by default.
-  [[nodiscard]] std::string windows_folder(const std::string& variable) const;
+  /// The directory in a variable such as ProgramFiles, or where Windows has it by default.
+  [[nodiscard]] std::string windows_directory(const std::string& variable) const;
 
   const FileSystem files;
   const Environment environment;

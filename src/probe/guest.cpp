@@ -4,12 +4,12 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/disk.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
-#include "machine/snapshot.hpp"
+#include "machine/snapshot/snapshot.hpp"
 #include "remote/site.hpp"
 
 namespace gpuready {
@@ -20,10 +20,10 @@ using namespace std::chrono_literals;
 constexpr std::string_view refusal_mark = "@gpuready refuses: ";
 
 /// A command typed in Windows always starts on a Windows drive, whether or not any work is kept there.
-bool looks_like_a_project(const std::string& folder) {
+bool looks_like_a_project(const std::string& directory) {
   const Strings marks{".git", ".devcontainer", "*compose.y*ml", "Dockerfile", "pyproject.toml", "requirements.txt",
                       "*.py", "*.ipynb",       "*.cu"};
-  return any_of(FileSystem().list(folder).value_or(Strings()),
+  return any_of(FileSystem().list(directory).value_or(Strings()),
                 [&](const std::string& name) { return matches_any(marks, name); });
 }
 
@@ -60,8 +60,8 @@ std::string answer_question(const Strings& question, const std::function<Machine
   }
   const bool as_in_a_shell = !has(question, "shell") || take_variables_from_shell();
   options.planning = has(question, "planning");
-  const std::string project = join_path(home_folder(), guest_project);
-  if (options.planning) disk::enter(FileSystem().is_folder(project) ? project : "/");
+  const std::string project = join_path(home_directory(), guest_project);
+  if (options.planning) disk::enter(FileSystem().is_directory(project) ? project : "/");
   Machine machine = examine(options);
   if (options.planning && machine.workplace) machine.workplace->project = guest_project;
   if (!as_in_a_shell) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "host/process.hpp"
+#include "host/process/process.hpp"
 #include "probe/probe.hpp"
 
 // One gpuready asks another, in a WSL distribution or a container, for its facts. Both ends are here.

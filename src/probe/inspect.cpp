@@ -23,10 +23,10 @@ class Inspector {
 
   Inspection run() && {
     const std::string path = result_.path;
-    if (context_.files.is_folder(path)) {
+    if (context_.files.is_directory(path)) {
       result_.format = "folder";
       if (!context_.files.list(path)) throw Error("permission denied");
-      read_folder(path);
+      read_directory(path);
     } else if (const auto file = context_.files.open(path); file->read_some(0, 4) == zip_magic) {
       result_.format = lower(path).ends_with(".whl") ? "wheel" : "zip archive";
       read_archive(*file);
@@ -75,7 +75,7 @@ class Inspector {
     });
   }
 
-  void read_file_in_folder(const std::string& path) {
+  void read_file_in_directory(const std::string& path) {
     const auto start = context_.files.read_bytes(path, 8);
     if (!start) return result_.unreadable.push_back({path, "permission denied"});
     if (!may_be_object(path, *start)) return;
@@ -83,20 +83,20 @@ class Inspector {
     read_member(path, *context_.files.open(path), false);
   }
 
-  /// Links to folders are not followed: they loop, and lead out.
-  void read_folder(const std::string& top) {
+  /// Links to directories are not followed: they loop, and lead out.
+  void read_directory(const std::string& top) {
     std::size_t count = 0;
     for (Strings pending{top}; !pending.empty();) {
-      const std::string folder = std::move(pending.back());
+      const std::string directory = std::move(pending.back());
       pending.pop_back();
-      const auto names = context_.files.list(folder);
-      if (!names) result_.unreadable.push_back({folder, "permission denied"});
+      const auto names = context_.files.list(directory);
+      if (!names) result_.unreadable.push_back({directory, "permission denied"});
       for (const auto& name : names.value_or(Strings())) {
         if (++count > most_files) throw Error("it holds more than the limit of 1,000,000 files");
-        const std::string path = join_path(folder, name);
+        const std::string path = join_path(directory, name);
         const auto kind = context_.files.status(path).kind;
-        if (kind == native::Kind::folder && !context_.files.link_target(path)) pending.push_back(path);
-        if (kind == native::Kind::file) read_file_in_folder(path);
+        if (kind == native::Kind::directory && !context_.files.link_target(path)) pending.push_back(path);
+        if (kind == native::Kind::file) read_file_in_directory(path);
         if (kind == native::Kind::denied) result_.unreadable.push_back({path, "permission denied"});
       }
     }
@@ -160,11 +160,11 @@ Inspection inspect(const std::shared_ptr<const Knowledge>& knowledge, const std:
   Context context(knowledge, root, LibraryStore::WithoutCache::as_the_loader_does);
   try {
     const std::string path = context.files.absolute(typed_path);
-    const bool folder = context.files.is_folder(path);
+    const bool directory = context.files.is_directory(path);
     // Opened as typed, so that a refusal gives the true reason.
-    if (!folder) static_cast<void>(context.files.open(path));
+    if (!directory) static_cast<void>(context.files.open(path));
     return Inspector(context,
-                     folder ? context.files.real_path(path).value_or(path) : context.files.in_real_folder(path))
+                     directory ? context.files.real_path(path).value_or(path) : context.files.in_real_directory(path))
         .run();
   } catch (const Error& error) {
     throw Error(strf("cannot read {}: {}", typed_path, error.what()));

@@ -23,7 +23,7 @@ struct Interop {
   std::vector<Host> hosts;
 };
 Interop ask_windows(const Context& context, bool live, std::chrono::milliseconds limit);
-/// Each folder that is mounted from Windows, with its drive's letter in lower case.
+/// Each directory that is mounted from Windows, with its drive's letter in lower case.
 std::map<std::string, std::string> windows_mounts(const Context& context);
 
 Containers probe_containers(const Context& context, const System& system, AskEngines ask,
@@ -55,8 +55,8 @@ void merge_live_answers(const DriverAnswer& cuda, const DriverAnswer& nvml, Mach
 std::vector<Toolkit> probe_toolkits(const Context& context, const std::optional<Python>& python);
 /// The copy that the loader picks for the toolkit's version, or else the newest that it finds. Empty if there is none.
 std::string probe_cublas(const Context& context, const std::optional<Version>& cuda);
-/// The lib folders of the toolkits in the usual places.
-Strings toolkit_library_folders(const Context& context);
+/// The lib directories of the toolkits in the usual places.
+Strings toolkit_library_directories(const Context& context);
 /// The compiler that `nvcc` would call.
 HostCompiler probe_host_compiler(const Context& context, const std::string& nvcc, const std::optional<Version>& cuda);
 std::map<int, std::string> probe_other_compilers(const Context& context);
@@ -81,7 +81,7 @@ SystemCudnn probe_system_cudnn(const Context& context, const System& system, con
 
 /// The environment that `named` points at, or the active one. Throws Error if `named` is none.
 std::optional<Python> probe_python(const Context& context, const System& system, const std::string& named);
-/// Fills in `packages`, from `folders`.
+/// Fills in `packages`, from `directories`.
 void read_packages(const Context& context, Python& python);
 std::vector<Framework> probe_frameworks(const Context& context, const System& system, const Python& python);
 

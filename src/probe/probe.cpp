@@ -2,7 +2,7 @@
 
 #include "base/format.hpp"
 #include "base/list.hpp"
-#include "host/task.hpp"
+#include "host/process/task.hpp"
 #include "probe/guest.hpp"
 #include "probe/windows/layers.hpp"
 
@@ -115,7 +115,7 @@ class Prober {
       machine_.python_known = true;
     }
 
-    // A folder that holds nothing but an environment for Windows.
+    // A directory that holds nothing but an environment for Windows.
     if (machine_.python && machine_.python->windows && !system.windows && !system.has_c_library &&
         system.family.empty())
       machine_.system = {.windows = true, .name = "Windows", .has_c_library = false};

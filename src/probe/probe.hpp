@@ -17,7 +17,7 @@ enum class AskEngines { none, docker, all };
 struct ProbeOptions {
   /// Empty for this machine.
   std::string root;
-  /// An environment's folder or interpreter; empty for the active one.
+  /// An environment's directory or interpreter; empty for the active one.
   std::string python;
   /// A WSL distribution to examine instead, from Windows.
   std::string wsl;

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/format.hpp"
-#include "diagnose/profilers.hpp"
+#include "diagnose/profiler/profilers.hpp"
 #include "profile/counters.hpp"
 #include "profile/names.hpp"
 #include "render/table.hpp"

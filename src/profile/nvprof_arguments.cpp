@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/list.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 #include "profile/record.hpp"
 
 namespace gpuready {

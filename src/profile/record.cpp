@@ -5,10 +5,10 @@
 #include "base/path.hpp"
 #include "base/pattern.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
-#include "host/process.hpp"
-#include "host/streams.hpp"
+#include "host/files/file_system.hpp"
+#include "host/process/process.hpp"
 #include "host/system.hpp"
+#include "host/terminal/streams.hpp"
 #include "profile/source.hpp"
 #include "profile/stored_variables.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "diagnose/profilers.hpp"
+#include "diagnose/profiler/profilers.hpp"
 #include "diagnose/situation.hpp"
 #include "host/system.hpp"
 

@@ -5,10 +5,10 @@
 #include "base/path.hpp"
 #include "base/pattern.hpp"
 #include "binary/unwrap.hpp"
-#include "host/disk.hpp"
-#include "host/file_system.hpp"
-#include "host/process.hpp"
-#include "host/streams.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
+#include "host/process/process.hpp"
+#include "host/terminal/streams.hpp"
 #include "profile/readers.hpp"
 
 namespace gpuready {
@@ -158,7 +158,7 @@ ProfileSource::ProfileSource(const Knowledge& knowledge, const std::string& type
 }
 
 std::string ProfileSource::scratch_file(const std::string& name) {
-  if (!scratch_) scratch_ = std::make_shared<ScratchFolder>();
+  if (!scratch_) scratch_ = std::make_shared<ScratchDirectory>();
   return join_path(scratch_->path(), name);
 }
 

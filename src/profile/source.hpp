@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "host/scratch_folder.hpp"
+#include "host/files/scratch_directory.hpp"
 #include "knowledge/knowledge.hpp"
 #include "machine/machine.hpp"
 #include "profile/recording.hpp"
@@ -36,7 +36,7 @@ class ProfileSource {
   std::string name_;
   /// The file itself, or what has been made of it in `scratch_`.
   std::string path_;
-  std::shared_ptr<ScratchFolder> scratch_;
+  std::shared_ptr<ScratchDirectory> scratch_;
 };
 
 /// Has that Nsight Compute write a report as CSV. Returns its complaint, or nothing if it has none.

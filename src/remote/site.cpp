@@ -5,14 +5,14 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/file_system.hpp"
-#include "host/folders.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {
 namespace {
 
-std::string wsl_program() { return system32_folder() + "/wsl.exe"; }
+std::string wsl_program() { return system32_directory() + "/wsl.exe"; }
 
 std::optional<std::string> linux_program() {
   const FileSystem files;

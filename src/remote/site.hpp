@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "host/process.hpp"
+#include "host/process/process.hpp"
 
 namespace gpuready {
 

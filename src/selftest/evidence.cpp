@@ -10,13 +10,13 @@
 #include "base/pattern.hpp"
 #include "config/node.hpp"
 #include "cuda/query.hpp"
-#include "host/disk.hpp"
 #include "host/environment.hpp"
-#include "host/folders.hpp"
-#include "host/native_files.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/native_files.hpp"
 #include "host/system.hpp"
-#include "machine/snapshot.hpp"
-#include "probe/privacy.hpp"
+#include "machine/snapshot/snapshot.hpp"
+#include "probe/system/privacy.hpp"
 
 namespace gpuready {
 namespace {
@@ -38,7 +38,7 @@ std::string shortened(const std::string& text) {
 }  // namespace
 
 Evidence::Evidence(std::shared_ptr<const Knowledge> knowledge, const SelftestOptions& options)
-    : knowledge_(std::move(knowledge)), live_(options), first_folder_(native::current_folder()) {
+    : knowledge_(std::move(knowledge)), live_(options), first_directory_(native::current_directory()) {
   // The driver makes its cache as soon as it is started.
   set_variable("CUDA_CACHE_PATH", native_path(join_path(scratch_.path(), "cache")));
   begin("doctor");
@@ -55,30 +55,30 @@ Evidence::Evidence(std::shared_ptr<const Knowledge> knowledge, PackedFiles files
 }
 
 Evidence::~Evidence() {
-  // Windows does not remove the current folder.
+  // Windows does not remove the current directory.
   try {
-    if (live_) disk::enter(first_folder_);
+    if (live_) disk::enter(first_directory_);
   } catch (const Error&) {
     return;  // it has been removed meanwhile, and is needed no more
   }
 }
 
-/// Frameworks and profilers leave caches and settings in the home folder, and some in the current one.
+/// Frameworks and profilers leave caches and settings in the home directory, and some in the current one.
 void Evidence::isolate_children() {
   const Environment environment = Environment::current();
   const std::string home = join_path(scratch_.path(), "tmp");
-  disk::make_folders(home);
+  disk::make_directories(home);
   for (const auto& name : on_windows ? Strings{"TMP", "TEMP", "LOCALAPPDATA"}
                                      : Strings{"TMPDIR", "HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"})
     child_variables_.push_back(name + "=" + native_path(home));
   for (const std::string name : {"KERAS_HOME", "TRITON_CACHE_DIR", "MPLCONFIGDIR", "NSYS_TMPDIR"})
     child_variables_.push_back(name + "=" + native_path(home));
   child_variables_.emplace_back("PYTHONDONTWRITEBYTECODE=1");
-  // The packages and toolkits that are installed under the real home folder are still to be found.
-  if (!on_windows && !home_folder().empty())
+  // The packages and toolkits that are installed under the real home directory are still to be found.
+  if (!on_windows && !home_directory().empty())
     append(child_variables_,
-           {"PYTHONUSERBASE=" + environment.filled("PYTHONUSERBASE").value_or(home_folder() + "/.local"),
-            "XDG_DATA_HOME=" + parent_path(store_folder())});
+           {"PYTHONUSERBASE=" + environment.filled("PYTHONUSERBASE").value_or(home_directory() + "/.local"),
+            "XDG_DATA_HOME=" + parent_path(store_directory())});
   if (machine_.python) live_->python = machine_.python->interpreter;
   disk::enter(scratch_.path());
 }

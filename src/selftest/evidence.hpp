@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "host/process.hpp"
-#include "host/scratch_folder.hpp"
-#include "machine/redact.hpp"
+#include "host/files/scratch_directory.hpp"
+#include "host/process/process.hpp"
+#include "machine/snapshot/redact.hpp"
 #include "render/json.hpp"
 #include "selftest/selftest.hpp"
 
@@ -30,8 +30,8 @@ class Evidence {
   [[nodiscard]] const Machine& facts() const { return facts_; }
   /// With its real names, which commands need. In a replay it is the same as facts().
   [[nodiscard]] const Machine& machine() const { return machine_; }
-  /// The only folder that may be written to.
-  [[nodiscard]] const ScratchFolder& scratch() const { return scratch_; }
+  /// The only directory that may be written to.
+  [[nodiscard]] const ScratchDirectory& scratch() const { return scratch_; }
   [[nodiscard]] const PackedFiles& files() const { return files_; }
   [[nodiscard]] bool was_cut_short() const { return cut_short_; }
 
@@ -64,8 +64,8 @@ class Evidence {
   /// Empty in a replay.
   std::optional<SelftestOptions> live_;
   Clock::time_point start_ = Clock::now();
-  ScratchFolder scratch_;
-  std::string first_folder_;
+  ScratchDirectory scratch_;
+  std::string first_directory_;
   Strings child_variables_;
   Machine machine_;
   Machine facts_;

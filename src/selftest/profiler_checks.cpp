@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/list.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
 #include "profile/csv.hpp"
 #include "selftest/checks.hpp"

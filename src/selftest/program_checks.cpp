@@ -5,9 +5,9 @@
 #include "compile/build.hpp"
 #include "compile/toolchain.hpp"
 #include "diagnose/explain.hpp"
-#include "host/disk.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
+#include "host/files/disk.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
 #include "selftest/checks.hpp"
 #include "transcript/scanner.hpp"
@@ -74,15 +74,15 @@ SelftestCheck compare_inspect(SelftestRun& run, const std::string& name) {
 
 /// The variable that puts a toolkit's stub before the driver.
 std::string stub_first(SelftestRun& run) {
-  const std::string folder = run.scratch_file("stubs");
+  const std::string directory = run.scratch_file("stubs");
   const auto link_stub = [&] {
     for (const auto& toolkit : run.evidence.machine().toolkits.value_or(std::vector<Toolkit>())) {
       for (const char* pattern :
            {"lib*/stubs/libcuda.so", "lib/*/stubs/libcuda.so", "targets/*/lib/stubs/libcuda.so"}) {
         const Strings found = FileSystem().glob(toolkit.root, pattern);
         if (found.empty()) continue;
-        disk::make_folders(folder);
-        disk::make_link(found.front(), join_path(folder, "libcuda.so.1"));
+        disk::make_directories(directory);
+        disk::make_link(found.front(), join_path(directory, "libcuda.so.1"));
         return found.front();
       }
     }
@@ -90,7 +90,7 @@ std::string stub_first(SelftestRun& run) {
   };
   if (run.evidence.note("stub", link_stub).empty()) throw SkipCheck{"no toolkit here has a stub of the driver"};
   const auto rest = Environment::current().filled("LD_LIBRARY_PATH");
-  return "LD_LIBRARY_PATH=" + folder + (rest ? ":" + *rest : "");
+  return "LD_LIBRARY_PATH=" + directory + (rest ? ":" + *rest : "");
 }
 
 struct Provocation {

@@ -41,7 +41,7 @@ struct SelftestReport {
 struct SelftestOptions {
   /// The release of gpuready, for the snapshot.
   std::string program;
-  /// An environment's folder or interpreter; empty for the active one.
+  /// An environment's directory or interpreter; empty for the active one.
   std::string python;
   bool use_busy_gpus = false;
   std::chrono::milliseconds limit{};

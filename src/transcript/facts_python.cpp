@@ -48,7 +48,7 @@ void read_packages(FactReader& reader, Python& python) {
   const Strings sources = reader.sources;
   for (const auto& row :
        reader.all("a package list", R"(^([A-Za-z][\w.-]*)\x20+(\d+\.[\w.+]*)(?:\x20+(\S+)(?:\x20+\S+)?)?$)")) {
-    // A third column is a build string or a folder, and never a plain word.
+    // A third column is a build string or a directory, and never a plain word.
     if (row[2].starts_with('/')) {
       add({row[0], row[1]});
     } else if (row[2].empty() || any_of(row[2], is_digit) || row[2] == "<pip>") {

@@ -5,7 +5,7 @@
 
 #include "base/encoding.hpp"
 #include "base/list.hpp"
-#include "host/code_page.hpp"
+#include "host/windows/code_page.hpp"
 
 namespace gpuready {
 namespace {

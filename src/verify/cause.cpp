@@ -4,7 +4,7 @@
 #include "base/list.hpp"
 #include "diagnose/diagnose.hpp"
 #include "diagnose/explain.hpp"
-#include "diagnose/hops.hpp"
+#include "diagnose/gpu/gpu_counts.hpp"
 #include "transcript/scanner.hpp"
 #include "verify/verify.hpp"
 

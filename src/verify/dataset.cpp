@@ -8,7 +8,7 @@
 #include "base/format.hpp"
 #include "base/path.hpp"
 #include "binary/gzip.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 
 namespace gpuready {
 namespace {
@@ -55,14 +55,14 @@ IdxFile read_idx(const FileSystem& files, const std::string& path, std::size_t d
   throw Error(strf("cannot use {}: {}", path, error.what()));
 }
 
-Dataset::Part read_part(const FileSystem& files, const std::string& folder, const Strings& prefixes, Dataset& data) {
+Dataset::Part read_part(const FileSystem& files, const std::string& directory, const Strings& prefixes, Dataset& data) {
   const auto find = [&](const std::string& kind) {
     for (const auto& prefix : prefixes) {
-      for (const auto& path : files.glob(folder, strf("*{}-{}*ubyte*", prefix, kind))) {
-        if (!files.is_folder(path)) return path;
+      for (const auto& path : files.glob(directory, strf("*{}-{}*ubyte*", prefix, kind))) {
+        if (!files.is_directory(path)) return path;
       }
     }
-    throw Error(strf("--data {}: there is no {}-{}-idx{}-ubyte in it, gzipped or not", folder, prefixes[0], kind,
+    throw Error(strf("--data {}: there is no {}-{}-idx{}-ubyte in it, gzipped or not", directory, prefixes[0], kind,
                      kind == "images" ? 3 : 1));
   };
   constexpr std::uint64_t longest_side = 256;
@@ -94,13 +94,13 @@ void shuffle(Dataset::Part& part, std::ptrdiff_t pixels) {
 
 }  // namespace
 
-Dataset read_idx_folder(const std::string& typed) {
+Dataset read_idx_directory(const std::string& typed) {
   const FileSystem files;
-  const std::string folder = normal_path(files.absolute(typed));
-  if (!files.list(folder)) throw Error(strf("--data {}: it is not a folder that can be read", typed));
+  const std::string directory = normal_path(files.absolute(typed));
+  if (!files.list(directory)) throw Error(strf("--data {}: it is not a folder that can be read", typed));
   Dataset data;
-  data.train = read_part(files, folder, {"train"}, data);
-  data.test = read_part(files, folder, {"t10k", "test"}, data);
+  data.train = read_part(files, directory, {"train"}, data);
+  data.test = read_part(files, directory, {"t10k", "test"}, data);
   if (data.train.count() < Dataset::batch)
     throw Error(
         strf("--data {}: training needs {} images or more, and it has {}", typed, Dataset::batch, data.train.count()));
@@ -138,18 +138,18 @@ Dataset generate_dataset(int count) {
   return {side, side, classes, draw(count), draw(std::max(count / 6, Dataset::batch))};
 }
 
-Strings store_dataset(const Dataset& data, const ScratchFolder& folder) {
+Strings store_dataset(const Dataset& data, const ScratchDirectory& directory) {
   for (const auto& [name, part] : {std::pair("train", &data.train), std::pair("test", &data.test)}) {
-    static_cast<void>(folder.write(strf("{}-images", name), part->images));
-    static_cast<void>(folder.write(strf("{}-labels", name), part->labels));
+    static_cast<void>(directory.write(strf("{}-images", name), part->images));
+    static_cast<void>(directory.write(strf("{}-labels", name), part->labels));
   }
-  return {folder.path(), std::to_string(data.height), std::to_string(data.width), std::to_string(data.classes)};
+  return {directory.path(), std::to_string(data.height), std::to_string(data.width), std::to_string(data.classes)};
 }
 
-Dataset load_dataset(const std::string& folder, int height, int width, int classes) {
+Dataset load_dataset(const std::string& directory, int height, int width, int classes) {
   const FileSystem files;
   const auto read = [&](const char* name) {
-    const auto file = files.open(join_path(folder, name));
+    const auto file = files.open(join_path(directory, name));
     std::string bytes;
     while (bytes.size() < file->size()) bytes += file->read_some(bytes.size(), ByteSource::largest_read);
     return bytes;

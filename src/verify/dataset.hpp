@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/text.hpp"
-#include "host/scratch_folder.hpp"
+#include "host/files/scratch_directory.hpp"
 
 namespace gpuready {
 
@@ -27,13 +27,13 @@ struct Dataset {
   [[nodiscard]] int pixels() const { return height * width; }
 };
 
-/// The four files of MNIST's format in a folder, gzipped or not. Throws an Error that names the file and its fault.
-Dataset read_idx_folder(const std::string& typed);
+/// The four files of MNIST's format in a directory, gzipped or not. Throws an Error that names the file and its fault.
+Dataset read_idx_directory(const std::string& typed);
 /// Noisy, shifted strokes in ten classes.
 Dataset generate_dataset(int count);
 
 /// Writes the bare bytes for a child, and returns the arguments by which it finds them.
-Strings store_dataset(const Dataset& data, const ScratchFolder& folder);
-Dataset load_dataset(const std::string& folder, int height, int width, int classes);
+Strings store_dataset(const Dataset& data, const ScratchDirectory& directory);
+Dataset load_dataset(const std::string& directory, int height, int width, int classes);
 
 }  // namespace gpuready

@@ -4,8 +4,8 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "config/node.hpp"
+#include "probe/container/workload.hpp"
 #include "probe/guest.hpp"
-#include "probe/workload.hpp"
 #include "remote/site.hpp"
 #include "verify/verify.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "host/scratch_folder.hpp"
+#include "host/files/scratch_directory.hpp"
 #include "machine/machine.hpp"
 
 namespace gpuready {
@@ -17,9 +17,9 @@ struct PythonCall {
   Strings variables;
 };
 
-/// Writes the embedded Python programs into `folder`, and returns the call that runs `script` with a framework, on one
-/// GPU or with none on the CPU.
-PythonCall python_call(const Machine& machine, const ScratchFolder& folder, const std::string& script,
+/// Writes the embedded Python programs into `directory`, and returns the call that runs `script` with a framework, on
+/// one GPU or with none on the CPU.
+PythonCall python_call(const Machine& machine, const ScratchDirectory& directory, const std::string& script,
                        const std::string& framework, std::optional<int> gpu);
 
 }  // namespace gpuready

@@ -34,7 +34,7 @@ class Climb {
     // Bad data is refused before any work is done.
     const auto data = !named("train")         ? Dataset()
                       : options_.data.empty() ? generate_dataset(options_.samples)
-                                              : read_idx_folder(options_.data);
+                                              : read_idx_directory(options_.data);
     if (places_.empty()) fail_by_facts({"driver", "start"}, "driver", "CUDA offers no GPU");
     if (wanted("driver") && !places_.empty()) driver();
     if (wanted("toolkit") && can_go_on("toolkit", false)) toolkit();
@@ -132,11 +132,11 @@ class Climb {
       return skip("toolkit", "", diagnose(situation_, {"toolkit"}).goals.front().reason);
     }
     options_.probe.progress("Compiling with " + toolchain->str());
-    const ScratchFolder folder;
-    const std::string program = join_path(folder.path(), on_windows ? "sample.exe" : "sample");
+    const ScratchDirectory directory;
+    const std::string program = join_path(directory.path(), on_windows ? "sample.exe" : "sample");
     ProcessResult built =
-        run_nvcc(*toolchain, {folder.write("sample.cu", embedded_programs().at("sample.cu")), "-o", program},
-                 folder.path(), limit(300s));
+        run_nvcc(*toolchain, {directory.write("sample.cu", embedded_programs().at("sample.cu")), "-o", program},
+                 directory.path(), limit(300s));
     built.output = strf("{0}begin compile\n{1}\n{2}", answer_mark, built.output,
                         built.succeeded() ? strf("{}pass {}\n", answer_mark, toolchain->str()) : "");
     if (!keep_all(read_checks(built, {"toolkit"}), "toolkit")) return;
@@ -144,8 +144,8 @@ class Climb {
       const Checks checks = child("toolkit", place, {program, argument(place)}, 60s);
       if (checks.front().fault == Check::Fault::not_started)
         return skip("toolkit", "run",
-                    strf("{} may not hold programs; set TMPDIR to a folder that may ({})", parent_path(folder.path()),
-                         checks.front().detail));
+                    strf("{} may not hold programs; set TMPDIR to a folder that may ({})",
+                         parent_path(directory.path()), checks.front().detail));
       keep_all(checks, "toolkit");
     }
   }
@@ -186,8 +186,8 @@ class Climb {
 
   Checks in_python(const std::string& rung, const std::string& id, Processor place, const Strings& more,
                    std::chrono::seconds usual) const {
-    const ScratchFolder folder;
-    PythonCall call = python_call(machine_, folder, "checks.py", id, place);
+    const ScratchDirectory directory;
+    PythonCall call = python_call(machine_, directory, "checks.py", id, place);
     append(call.command, more);
     return child(rung, place, call.command, usual, call.variables);
   }
@@ -232,8 +232,8 @@ class Climb {
     const std::string& id = options_.framework;
     if (!id.empty() && machine_.framework(id) == nullptr)
       return fail_by_facts({"train", "training"}, id, id + " is not installed");
-    const ScratchFolder folder;
-    Strings arguments = store_dataset(data, folder);
+    const ScratchDirectory directory;
+    Strings arguments = store_dataset(data, directory);
     arguments.push_back(std::to_string(options_.epochs > 0 ? options_.epochs : id.empty() ? 5 : 1));
     std::vector<Processor> places = places_;
     if (!options_.on_cpu) places.insert(places.begin(), Processor());

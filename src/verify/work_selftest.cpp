@@ -1,7 +1,7 @@
 // The work that only `selftest` asks for.
 #include "base/format.hpp"
 #include "base/list.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
 #include "verify/programs/shapes.hpp"
 #include "verify/work.hpp"

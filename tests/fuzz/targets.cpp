@@ -19,12 +19,12 @@
 #include "config/workload.hpp"
 #include "diagnose/diagnose.hpp"
 #include "diagnose/explain.hpp"
-#include "host/disk.hpp"
 #include "host/environment.hpp"
+#include "host/files/disk.hpp"
 #include "host/system.hpp"
-#include "machine/compare.hpp"
-#include "machine/redact.hpp"
-#include "machine/snapshot.hpp"
+#include "machine/snapshot/compare.hpp"
+#include "machine/snapshot/redact.hpp"
+#include "machine/snapshot/snapshot.hpp"
 #include "plan/plan.hpp"
 #include "profile/findings.hpp"
 #include "profile/tables.hpp"
@@ -35,14 +35,14 @@
 namespace gpuready {
 namespace {
 
-const ScratchFolder& scratch() {
-  static const ScratchFolder folder;
-  return folder;
+const ScratchDirectory& scratch() {
+  static const ScratchDirectory directory;
+  return directory;
 }
 
 std::string stored(const std::string& name, std::string_view bytes) {
   std::string path = join_path(scratch().path(), name);
-  disk::make_folders(parent_path(path));
+  disk::make_directories(parent_path(path));
   disk::remove(path);
   disk::Output file(path, false);
   file.write(bytes);
@@ -142,7 +142,7 @@ void idx(const std::string& bytes) {
     stored("idx/" + part + "-labels-idx1-ubyte", bytes.substr(1, end - 1));
     stored("idx/" + part + "-images-idx3-ubyte", bytes.substr(end));
   }
-  const Dataset data = read_idx_folder(join_path(scratch().path(), "idx"));
+  const Dataset data = read_idx_directory(join_path(scratch().path(), "idx"));
   require(data.train.images.size() == data.train.labels.size() * data.pixels());
 }
 

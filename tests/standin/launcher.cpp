@@ -2,7 +2,7 @@
 // PATH, TEMP and USERPROFILE with its own.
 #include <algorithm>
 
-#include "host/process.hpp"
+#include "host/process/process.hpp"
 #include "host/system.hpp"
 
 int main(int count, char** values) {

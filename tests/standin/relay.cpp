@@ -1,19 +1,20 @@
 // Stands in for wsl.exe, dism.exe, an installer and the like under Wine, which cannot pass a Linux program's output on.
-// It writes its own path and its arguments to a file NUMBER.request in the folder STANDIN_RELAY. The test answers in
+// It writes its own path and its arguments to a file NUMBER.request in the directory STANDIN_RELAY. The test answers in
 // NUMBER.reply: a status, a line end, and the output.
 #include <chrono>
 #include <thread>
 
 #include "base/text.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
-#include "host/streams.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
+#include "host/terminal/streams.hpp"
 
 int main(int count, char** values) {
   using namespace gpuready;
-  const std::string folder = Environment::current().get("STANDIN_RELAY").value_or("");
-  const std::string stem = folder + "/" + std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
+  const std::string directory = Environment::current().get("STANDIN_RELAY").value_or("");
+  const std::string stem =
+      directory + "/" + std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
   const std::string reply = stem + ".reply";
   write_file(stem + ".request", own_program() + "\n" + join(program_arguments(count, values), "\n"));
   const FileSystem files;

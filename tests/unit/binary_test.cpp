@@ -6,7 +6,7 @@
 #include "base/list.hpp"
 #include "binary/ld_cache.hpp"
 #include "binary/object.hpp"
-#include "host/file_system.hpp"
+#include "host/files/file_system.hpp"
 #include "host/system.hpp"
 
 namespace gpuready {

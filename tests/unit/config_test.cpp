@@ -9,8 +9,8 @@
 #include "config/ini.hpp"
 #include "config/node.hpp"
 #include "config/workload.hpp"
-#include "diagnose/toolkit_fit.hpp"
-#include "diagnose/workload.hpp"
+#include "diagnose/container/workload.hpp"
+#include "diagnose/toolkit/toolkit_fit.hpp"
 #include "support.hpp"
 
 namespace gpuready {

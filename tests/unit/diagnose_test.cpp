@@ -1,4 +1,4 @@
-// The rules whose facts a folder cannot show. tests/program/test_causes.py has the rest.
+// The rules whose facts a directory cannot show. tests/program/test_causes.py has the rest.
 #include "diagnose/diagnose.hpp"
 
 #include <gtest/gtest.h>

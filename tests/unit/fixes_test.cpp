@@ -9,8 +9,8 @@
 #include "base/list.hpp"
 #include "diagnose/diagnose.hpp"
 #include "diagnose/rules.hpp"
-#include "plan/bare.hpp"
 #include "plan/plan.hpp"
+#include "plan/system/bare.hpp"
 #include "simulator.hpp"
 #include "support.hpp"
 
@@ -178,8 +178,8 @@ TEST(Fix, PutsNoWheelOnTheAccountsPathInWindows) {
   Machine machine = machine_with({89}, "580");
   machine.system.windows = true;
   const Situation situation(tables(), machine);
-  const auto scope_of = [&](const std::string& folder) {
-    return plan_steps(situation, {find_libraries_in(situation, folder, nullptr)}).at(0).change->arguments.at(2);
+  const auto scope_of = [&](const std::string& directory) {
+    return plan_steps(situation, {find_libraries_in(situation, directory, nullptr)}).at(0).change->arguments.at(2);
   };
   EXPECT_EQ(scope_of("/env/Lib/site-packages/nvidia/cudnn/bin"), "/env");
   EXPECT_EQ(scope_of("C:/Program Files/NVIDIA/CUDNN/v9.1/bin"), "");

@@ -8,10 +8,10 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "host/environment.hpp"
-#include "host/file_system.hpp"
-#include "host/process.hpp"
+#include "host/files/file_system.hpp"
+#include "host/process/process.hpp"
+#include "host/process/task.hpp"
 #include "host/system.hpp"
-#include "host/task.hpp"
 
 namespace gpuready {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "diagnose/diagnose.hpp"
 #include "plan/choices.hpp"
-#include "plan/toolkit_choice.hpp"
+#include "plan/toolkit/choice.hpp"
 #include "support.hpp"
 
 namespace gpuready {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "probe/layers.hpp"
-#include "probe/packages.hpp"
-#include "probe/toolkit_headers.hpp"
+#include "probe/python/packages.hpp"
+#include "probe/toolkit/headers.hpp"
 #include "support.hpp"
 
 namespace gpuready {

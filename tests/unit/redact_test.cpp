@@ -1,8 +1,8 @@
-#include "machine/redact.hpp"
+#include "machine/snapshot/redact.hpp"
 
 #include <gtest/gtest.h>
 
-#include "probe/privacy.hpp"
+#include "probe/system/privacy.hpp"
 
 namespace gpuready {
 namespace {

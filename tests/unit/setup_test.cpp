@@ -8,7 +8,7 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "diagnose/diagnose.hpp"
-#include "plan/bare.hpp"
+#include "plan/system/bare.hpp"
 #include "simulator.hpp"
 #include "support.hpp"
 

@@ -5,7 +5,7 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "base/pattern.hpp"
-#include "plan/bare.hpp"
+#include "plan/system/bare.hpp"
 #include "support.hpp"
 
 namespace gpuready {
@@ -54,8 +54,9 @@ void add_cudnn(Machine& here, const std::string& series, int cuda_major) {
 /// What a probe would derive from the files and the variables.
 void settle(Machine& here) {
   Strings path = words(from_windows_path(here.system.variable("PATH").value_or("")), ";");
-  std::erase_if(path,
-                [](const std::string& folder) { return contains(folder, "cudnn") || contains(folder, "profilers"); });
+  std::erase_if(path, [](const std::string& directory) {
+    return contains(directory, "cudnn") || contains(directory, "profilers");
+  });
   const std::string ccbin(after(here.system.variable("NVCC_PREPEND_FLAGS").value_or(""), "g++-"));
   const auto gcc = ccbin.empty() ? here.workplace->gcc : leading_number(ccbin);
   const bool present = gcc && (ccbin.empty() || here.other_compilers.contains(*gcc));
@@ -78,10 +79,10 @@ void make_environment(Machine& here, const Change& change) {
     wanted = base.version;
   }
   expect(wanted.has_value(), "there is no such Python");
-  const std::string folder = from_windows_path(change.arguments[1]);
-  if (file_name(folder) == "uv") return;
-  here.python = Python{.prefix = "/project/" + folder,
-                       .interpreter = "/project/" + folder + "/bin/python",
+  const std::string directory = from_windows_path(change.arguments[1]);
+  if (file_name(directory) == "uv") return;
+  here.python = Python{.prefix = "/project/" + directory,
+                       .interpreter = "/project/" + directory + "/bin/python",
                        .kind = "venv",
                        .version = wanted,
                        .windows = here.system.windows,

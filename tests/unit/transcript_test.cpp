@@ -4,8 +4,8 @@
 
 #include "base/list.hpp"
 #include "diagnose/explain.hpp"
-#include "host/code_page.hpp"
-#include "machine/snapshot.hpp"
+#include "host/windows/code_page.hpp"
+#include "machine/snapshot/snapshot.hpp"
 #include "support.hpp"
 #include "transcript/clean.hpp"
 #include "transcript/scanner.hpp"

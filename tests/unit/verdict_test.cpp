@@ -7,11 +7,11 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "config/workload.hpp"
+#include "diagnose/container/workload.hpp"
 #include "diagnose/rules.hpp"
-#include "diagnose/toolkit_fit.hpp"
-#include "diagnose/workload.hpp"
+#include "diagnose/toolkit/toolkit_fit.hpp"
 #include "plan/choices.hpp"
-#include "plan/python_steps.hpp"
+#include "plan/python/steps.hpp"
 #include "support.hpp"
 
 namespace gpuready {

@@ -6,23 +6,23 @@
 
 namespace gpuready {
 
-DllProcess::DllProcess(const Context& context, std::string program_folder)
-    : context_(&context), program_folder_(std::move(program_folder)) {
-  const std::string windows = context.windows_folder("SystemRoot");
-  if (context.files.is_folder(windows + "/System32")) system_folders_ = {windows + "/System32", windows};
+DllProcess::DllProcess(const Context& context, std::string program_directory)
+    : context_(&context), program_directory_(std::move(program_directory)) {
+  const std::string windows = context.windows_directory("SystemRoot");
+  if (context.files.is_directory(windows + "/System32")) system_directories_ = {windows + "/System32", windows};
 }
 
-std::optional<std::string> DllProcess::in_folder(const std::string& folder, const std::string& name) const {
+std::optional<std::string> DllProcess::in_directory(const std::string& directory, const std::string& name) const {
   const FileSystem& files = context_->files;
-  if (folder.empty()) return std::nullopt;
-  if (files.is_file(join_path(folder, name))) return normal_path(join_path(folder, name));
-  for (const auto& entry : files.is_windows() ? Strings() : files.list(folder).value_or(Strings())) {
-    if (lower(entry) == lower(name)) return join_path(folder, entry);
+  if (directory.empty()) return std::nullopt;
+  if (files.is_file(join_path(directory, name))) return normal_path(join_path(directory, name));
+  for (const auto& entry : files.is_windows() ? Strings() : files.list(directory).value_or(Strings())) {
+    if (lower(entry) == lower(name)) return join_path(directory, entry);
   }
   return std::nullopt;
 }
 
-LoadedLibrary DllProcess::locate(const std::string& name, Search search, const std::string& top_folder) const {
+LoadedLibrary DllProcess::locate(const std::string& name, Search search, const std::string& top_directory) const {
   const WindowsTable& table = context_->knowledge().windows;
   if (is_absolute(name)) return {file_name(name), name, FoundBy::path};
   // The interpreter has loaded its own DLL before any extension.
@@ -35,27 +35,28 @@ LoadedLibrary DllProcess::locate(const std::string& name, Search search, const s
     library.path = path;
     library.found_by = rule;
   };
-  const auto offer_in = [&](const Strings& folders, FoundBy rule) {
-    for (const auto& folder : folders) offer(in_folder(folder, name), rule);
+  const auto offer_in = [&](const Strings& directories, FoundBy rule) {
+    for (const auto& directory : directories) offer(in_directory(directory, name), rule);
   };
   if (table.is_system_library(name)) {
     library.found_by = FoundBy::windows;
-    offer_in(system_folders_, FoundBy::system_folder);
+    offer_in(system_directories_, FoundBy::system_directory);
     return library;
   }
-  if (search != Search::standard) offer_in({top_folder}, FoundBy::program_folder);
-  if (search != Search::altered) offer_in({program_folder_}, FoundBy::program_folder);
+  if (search != Search::standard) offer_in({top_directory}, FoundBy::program_directory);
+  if (search != Search::altered) offer_in({program_directory_}, FoundBy::program_directory);
   if (package.contains(lower(name))) offer(package.at(lower(name)), FoundBy::same_package);
-  if (search == Search::restricted) offer_in(added_folders, FoundBy::added_folder);
+  if (search == Search::restricted) offer_in(added_directories, FoundBy::added_directory);
   if (sees_windows())
-    offer_in(search == Search::restricted ? Strings{system_folders_[0]} : system_folders_, FoundBy::system_folder);
+    offer_in(search == Search::restricted ? Strings{system_directories_[0]} : system_directories_,
+             FoundBy::system_directory);
   if (search != Search::restricted && context_->files.is_windows() && context_->environment.known())
-    offer_in(context_->environment.program_folders(), FoundBy::search_path);
+    offer_in(context_->environment.program_directories(), FoundBy::search_path);
   if (!library.path && !sees_windows() && table.is_runtime_library(name)) library.found_by = FoundBy::redistributable;
   return library;
 }
 
-std::size_t DllProcess::request(const std::string& name, Search search, const std::string& top_folder,
+std::size_t DllProcess::request(const std::string& name, Search search, const std::string& top_directory,
                                 const std::string& caller) {
   constexpr std::size_t most_dlls = 4096;
   const std::string key = lower(file_name(name));
@@ -64,7 +65,7 @@ std::size_t DllProcess::request(const std::string& name, Search search, const st
   if (known != by_name_.end() && (!is_absolute(name) || dlls_[known->second].library.path == name))
     return known->second;
   if (dlls_.size() == most_dlls) throw Error("it loads more than the limit of 4,096 libraries");
-  Dll dll{.library = locate(name, search, top_folder), .search = search};
+  Dll dll{.library = locate(name, search, top_directory), .search = search};
   LoadedLibrary& library = dll.library;
   library.needed_by = caller;
   try {
@@ -81,14 +82,14 @@ std::size_t DllProcess::request(const std::string& name, Search search, const st
 const DllProcess::Dll& DllProcess::load(const std::string& name, Search search, const std::string& caller) {
   const std::size_t first_new = dlls_.size();
   const std::size_t top = request(name, search, "", caller);
-  const std::string top_folder = parent_path(dlls_[top].library.path.value_or(""));
+  const std::string top_directory = parent_path(dlls_[top].library.path.value_or(""));
   for (std::size_t at = first_new; at < dlls_.size(); ++at) {
     const Dll& dll = dlls_[at];
-    if (!dll.file || dll.library.found_by == FoundBy::system_folder) continue;
+    if (!dll.file || dll.library.found_by == FoundBy::system_directory) continue;
     Strings imports = dll.file->imports;
     if (with_delayed) append(imports, dll.file->delayed_imports);
     for (const auto& import : imports) {
-      Dll& needed = dlls_[request(file_name(import), search, top_folder, dll.library.path.value_or(""))];
+      Dll& needed = dlls_[request(file_name(import), search, top_directory, dll.library.path.value_or(""))];
       needed.needed_by_linker = std::max<std::optional<Version>>(needed.needed_by_linker, dll.file->linker);
       if (needed.file && dll.file->wide && !needed.file->wide) needed.library.damage = "it is a 32-bit DLL";
     }

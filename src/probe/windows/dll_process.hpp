@@ -11,9 +11,9 @@ namespace gpuready {
 /// The DLLs of a process that is never run, chosen by Windows' rules. Copy it to try a load and go back.
 class DllProcess {
  public:
-  /// `standard` is the program's folder, System32, the Windows folder and PATH. With `altered`, the folder of the DLL
-  /// being loaded replaces the program's. `restricted` is both of those, the added folders and System32: Python loads
-  /// extensions so from 3.8 on.
+  /// `standard` is the program's directory, System32, the Windows directory and PATH. With `altered`, the directory of
+  /// the DLL being loaded replaces the program's. `restricted` is both of those, the added directories and System32:
+  /// Python loads extensions so from 3.8 on.
   enum class Search { standard, altered, restricted };
 
   struct Dll {
@@ -25,32 +25,33 @@ class DllProcess {
     std::optional<Version> needed_by_linker;
   };
 
-  DllProcess(const Context& context, std::string program_folder);
+  DllProcess(const Context& context, std::string program_directory);
 
   /// LoadLibrary, with a name or a path. A name that is loaded already is not sought again.
   const Dll& load(const std::string& name, Search search, const std::string& caller = "");
   /// Null if nothing has asked for it.
   [[nodiscard]] const Dll* find(const std::string& name) const;
-  /// A file of that name in that folder, whatever its case.
-  [[nodiscard]] std::optional<std::string> in_folder(const std::string& folder, const std::string& name) const;
-  /// Whether Windows' own folders are at hand, so that what is not in them is known to be missing.
-  [[nodiscard]] bool sees_windows() const { return !system_folders_.empty(); }
+  /// A file of that name in that directory, whatever its case.
+  [[nodiscard]] std::optional<std::string> in_directory(const std::string& directory, const std::string& name) const;
+  /// Whether Windows' own directories are at hand, so that what is not in them is known to be missing.
+  [[nodiscard]] bool sees_windows() const { return !system_directories_.empty(); }
   [[nodiscard]] const std::deque<Dll>& dlls() const { return dlls_; }
 
   /// AddDllDirectory's.
-  Strings added_folders;
+  Strings added_directories;
   /// Files that count as found for each other, as those of a package do, by their names in lower case.
   std::map<std::string, std::string> package;
   /// Also follow the imports that are loaded on first use.
   bool with_delayed = false;
 
  private:
-  [[nodiscard]] LoadedLibrary locate(const std::string& name, Search search, const std::string& top_folder) const;
-  std::size_t request(const std::string& name, Search search, const std::string& top_folder, const std::string& caller);
+  [[nodiscard]] LoadedLibrary locate(const std::string& name, Search search, const std::string& top_directory) const;
+  std::size_t request(const std::string& name, Search search, const std::string& top_directory,
+                      const std::string& caller);
 
   const Context* context_;
-  std::string program_folder_;
-  Strings system_folders_;
+  std::string program_directory_;
+  Strings system_directories_;
   std::deque<Dll> dlls_;
   std::map<std::string, std::size_t> by_name_;
 };

@@ -3,8 +3,8 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "base/pattern.hpp"
-#include "host/hardware.hpp"
-#include "host/registry.hpp"
+#include "host/windows/hardware.hpp"
+#include "host/windows/registry.hpp"
 #include "probe/windows/layers.hpp"
 
 namespace gpuready {
@@ -105,7 +105,7 @@ Strings cuda_on_machine_path(const Context& context) {
 
 Windows probe_windows(const Context& context) {
   Windows windows;
-  if (const auto runtime = context.pe_file(context.windows_folder("SystemRoot") + "/System32/msvcp140.dll"))
+  if (const auto runtime = context.pe_file(context.windows_directory("SystemRoot") + "/System32/msvcp140.dll"))
     windows.cxx_runtime = runtime->version;
   if (!context.files.is_live()) return windows;
   const Computer computer = this_computer();

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/text.hpp"
+
+// Changes to files and directories. Each throws an Error that names the path and the reason.
+namespace gpuready::disk {
+
+/// On the disk that holds `path`, or that would once it is made.
+std::optional<std::uint64_t> free_space(const std::string& path);
+/// With its parents. Returns those that were made, outermost first.
+Strings make_directories(const std::string& path);
+/// Closes it to other users, in Linux.
+void make_private(const std::string& path);
+void make_link(const std::string& target, const std::string& path);
+void copy_file(const std::string& from, const std::string& to);
+/// Copies a file with its mode and time, and so with its stamp.
+void copy_with_time(const std::string& from, const std::string& to);
+/// Makes a hard link, or a copy where the file system allows none.
+void link_or_copy(const std::string& from, const std::string& to);
+void rename(const std::string& from, const std::string& to);
+/// Renames a file or a link, also from one file system to another.
+void move(const std::string& from, const std::string& to);
+/// A file, a link or an empty directory. False if it is a directory with something in it.
+bool remove(const std::string& path);
+void remove_tree(const std::string& path);
+/// Paths relative to `directory`, each before what it holds. Links are not followed.
+Strings walk(const std::string& directory);
+/// Changes when the file or the link does. It is the same for every directory.
+std::string stamp(const std::string& path);
+void enter(const std::string& directory);
+
+/// A new file, written piece by piece.
+class Output {
+ public:
+  Output(std::string path, bool executable);
+
+  void write(std::string_view bytes);
+  /// A full disk may show only here.
+  void close();
+
+ private:
+  std::string path_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+};
+
+}  // namespace gpuready::disk

@@ -1,0 +1,217 @@
+#include "plan/container/image.hpp"
+
+#include "base/encoding.hpp"
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "base/list.hpp"
+#include "base/path.hpp"
+#include "base/pattern.hpp"
+#include "diagnose/rules.hpp"
+#include "plan/python/steps.hpp"
+#include "plan/system/bare.hpp"
+
+namespace gpuready {
+namespace {
+
+constexpr const char* workspace = "/workspace";
+
+std::string image_name(const Machine& host, const Request& request) {
+  static const Pattern unusable("[^a-z0-9]+");
+  const std::string plain = unusable.replace(lower(workplace_of(host).project + " " + request.goals.front().text),
+                                             [](const Match&) { return "-"; });
+  return "gpuready-" + std::string(trim(plain.substr(0, 100), "-"));
+}
+
+bool on_vendor_image(const Stack& stack) {
+  return stack.frameworks.size() == 1 && !stack.frameworks.front().build().image.empty();
+}
+
+/// Wheels bring their own CUDA, so under them NVIDIA's smallest image will do.
+std::string base_image(const Situation& inside, const Stack& stack) {
+  const ContainerTable& table = inside.knowledge.containers;
+  if (on_vendor_image(stack))
+    return replace_all(stack.frameworks.front().build().image, "{}", stack.frameworks.front().choice.version.str());
+  if (stack.toolkit)
+    return table
+        .cuda_image(stack.toolkit->cuda,
+                    stack.cudnn ? table.cudnn_in_image(stack.toolkit->cuda).first + "-devel" : "devel")
+        .value_or("");
+  Refusal ignored;
+  const std::string major = stack.frameworks.empty() ? "" : strf("=={}.*", stack.frameworks.front().cuda.major_part());
+  const auto offered = offered_toolkits(inside, {.specifiers = major, .in_image = true}, ignored);
+  return offered.empty() ? "ubuntu:24.04" : table.cuda_image(offered.front().cuda, "base").value_or("");
+}
+
+/// For sed: the lines of `pip freeze` that belong to a GPU build.
+std::string parts_of_builds(const Knowledge& knowledge) {
+  Strings starts;
+  for (const auto& pattern : knowledge.frameworks.parts_of_builds())
+    add_once(starts, std::string(before(pattern, "-")));
+  return strf("/^({})[-_=][^ ]*$/p", join(starts, "|"));
+}
+
+/// `mounts` are options of RUN, and `variables` are set for pip alone.
+std::string run_line(const Knowledge& knowledge, const Strings& arguments, bool protecting,
+                     const std::string& mounts = "", const std::string& variables = "") {
+  Strings quoted;
+  for (const auto& word : arguments) quoted.push_back(shell_quote(word));
+  const std::string freeze = strf("pip freeze | sed -nE '{}' > /tmp/kept.txt \\\n && ", parts_of_builds(knowledge));
+  return strf("RUN {}{}{}pip install --no-cache-dir {}{}\n", mounts, protecting ? freeze : "", variables,
+              protecting ? "--constraint /tmp/kept.txt " : "", join(quoted, " "));
+}
+
+std::string python_lines(const Situation& inside, const Stack& stack, ImageFiles& image) {
+  const BareSystem* system = inside.knowledge.install.system(
+      "ubuntu", Version::parse(trim(after(image.base, "ubuntu"), ":")).value_or(Version()));
+  const bool own_python = system != nullptr && all_of(stack.frameworks, [&](const FrameworkChoice& one) {
+                            return satisfies(*system->python, one.choice.python);
+                          });
+  if (stack.python && own_python) image.python = system->python;
+  std::string text = strf(
+      "\nRUN apt-get update \\\n && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "
+      "ca-certificates g++ git{} \\\n && rm -rf /var/lib/apt/lists/*\n",
+      stack.python && own_python ? " python3-dev python3-venv" : "");
+  if (!stack.python) return text;
+  text += own_python ? "RUN python3 -m venv /opt/venv\n"
+                     : strf(
+                           "COPY --from=ghcr.io/astral-sh/uv:latest /uv /usr/local/bin/uv\nRUN "
+                           "UV_PYTHON_INSTALL_DIR=/opt/python uv venv --seed --python {} /opt/venv\n",
+                           image.python->str());
+  text +=
+      "ENV VIRTUAL_ENV=/opt/venv PATH=/opt/venv/bin:$PATH\n\n# For a mirror, build with --build-arg "
+      "PIP_INDEX_URL=URL. The image's history keeps that URL, so it must hold no password.\nARG PIP_INDEX_URL\n";
+  for (const auto& framework : stack.frameworks) {
+    const FrameworkBuild& build = framework.build();
+    if (!build.prepare.empty()) text += run_line(inside.knowledge, build.prepare, false);
+    text += run_line(inside.knowledge, pip_arguments(inside, framework.choice, framework.companions),
+                     &framework != stack.frameworks.data());
+    const Strings directories =
+        unseen_directories(inside, strf("/opt/venv/lib/python{}/site-packages", image.python->str()), build);
+    if (!directories.empty()) text += strf("ENV LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH\n", join(directories, ":"));
+  }
+  return text;
+}
+
+/// pip runs in the directory where the project will be mounted, so that relative paths and editable installs hold.
+std::string extra_lines(const Knowledge& knowledge, const Request& request) {
+  static const Pattern plain(R"(^(?:\.?\w[\w.+-]*/)*\.?\w[\w.+-]*$)");
+  if (!request.unfit_for_image.empty()) throw Error(request.unfit_for_image);
+  Strings arguments = request.with;
+  for (const auto& file : request.files) append(arguments, {"--requirement", file});
+  if (arguments.empty()) return "";
+  std::string text = request.local_paths.empty() ? "" : strf("WORKDIR {}\n", workspace);
+  std::string mounts;
+  // A layer keeps whatever is copied into it, and the whole project may hold .env files and keys.
+  if (request.files_hold_credentials ||
+      !all_of(request.local_paths, [](const std::string& path) { return plain.in(path); })) {
+    text += "# The project is mounted for this step only, so the image keeps none of its files.\n";
+    mounts = strf("--mount=type=bind,source=.,target={},rw \\\n    ", workspace);
+  } else {
+    for (const auto& path : request.local_paths) text += strf("COPY {0} {1}/{0}\n", path, workspace);
+  }
+  std::string variables;
+  for (const auto& name : request.secret_variables) {
+    mounts += strf("--mount=type=secret,id={},required=true \\\n    ", name);
+    variables += strf("{0}=\"$(cat /run/secrets/{0})\" ", name);
+  }
+  return text + run_line(knowledge, arguments, true, mounts, variables);
+}
+
+std::string dockerfile(const Situation& inside, const Machine& host, const Request& request, const Stack& stack,
+                       ImageFiles& image) {
+  Strings gpus;
+  for (const auto& gpu : inside.gpus) add_once(gpus, printable(inside.describe(gpu)));
+  std::string text = strf("# For {} under {}.\nFROM {}\n", gpus.empty() ? "an NVIDIA GPU" : join_and(gpus),
+                          inside.describe_driver(), image.base);
+  if (!on_vendor_image(stack)) text += python_lines(inside, stack, image);
+  const int user = workplace_of(host).user_id.value_or(1000);
+  // Only two directories of the environment are given to the user, so that pip can add to it: all of it would be stored
+  // twice.
+  return text + extra_lines(inside.knowledge, request) +
+         strf(
+             "\n# Files that you make in {0} belong to you on the host too.\nARG UID={1}\nRUN useradd --create-home "
+             "--non-unique --uid \"$UID\" --shell /bin/bash dev{2}\nUSER dev\nWORKDIR {0}\nCMD [\"bash\"]\n",
+             workspace, user,
+             stack.python && !on_vendor_image(stack) ? " \\\n && chown dev /opt/venv/bin /opt/venv/lib/*/site-packages"
+                                                     : "");
+}
+
+std::string compose_file(const std::string& image, bool podman, const Strings& secrets) {
+  const std::string build =
+      secrets.empty() ? " ." : strf("\n      context: .\n      secrets: [\"{}\"]", join(secrets, "\", \""));
+  std::string sources =
+      secrets.empty() ? "" : "# The build takes these from your variables, and keeps none of them.\nsecrets:\n";
+  for (const auto& name : secrets) sources += strf("  \"{0}\":\n    environment: \"{0}\"\n", name);
+  const char* request = podman ? "    userns_mode: keep-id\n    devices:\n      - nvidia.com/gpu=all\n"
+                               : "    deploy:\n      resources:\n        reservations:\n          devices:\n           "
+                                 " - driver: nvidia\n              count: all\n              capabilities: [gpu]\n";
+  return strf(
+      "# A terminal with the GPU: {0} compose run --rm dev\nservices:\n  dev:\n    build:{4}\n    image: {1}\n    "
+      "volumes:\n      - .:{2}\n    working_dir: {2}\n"
+      "    stdin_open: true\n    tty: true\n    # Data loaders pass their batches through /dev/shm.\n    shm_size: "
+      "8gb\n{3}{5}",
+      podman ? "podman" : "docker", image, workspace, request, build, sources);
+}
+
+std::string devcontainer(const std::string& image) {
+  return strf(R"({{
+  "name": "{}",
+  "dockerComposeFile": "../compose.yaml",
+  "service": "dev",
+  "workspaceFolder": "{}",
+  "remoteUser": "dev",
+  "overrideCommand": true
+}}
+)",
+              image, workspace);
+}
+
+}  // namespace
+
+ImageFiles image_files(const Situation& inside, const Machine& host, const Request& request, const Stack& stack) {
+  ImageFiles image{image_name(host, request), base_image(inside, stack)};
+  if (stack.python) image.python = stack.python->version;
+  const Engine* engine = chosen_engine(Situation(inside.knowledge, host));
+  image.client = engine != nullptr && engine->kind == Engine::Kind::podman ? "podman" : "docker";
+  image.files[container_file_names[0]] = dockerfile(inside, host, request, stack, image);
+  image.files[container_file_names[1]] = compose_file(image.name, image.client == "podman", request.secret_variables);
+  image.files[container_file_names[2]] = devcontainer(image.name);
+  return image;
+}
+
+Steps image_steps(const Situation& host, const Request& request, const ImageFiles& image) {
+  const Workplace place = workplace_of(host.machine);
+  const Engine* engine = chosen_engine(host);
+  const std::string client = engine == nullptr || engine->client.empty() ? "docker" : engine->client;
+  Steps steps;
+  const bool built = has(place.images, image.name) && !has(request.unfinished, "image");
+  for (const auto& name : container_file_names) {
+    if (!has(place.container_files, name)) {
+      steps.push_back(automatic("Write " + name, Verb::write_project_file, {name, image.files.at(name)}));
+    } else if (!built) {
+      steps.push_back(
+          advice(strf("{} is there already, and is used as it is. gpuready container init --force would write it anew.",
+                      has(compose_file_names, name) ? "A Compose file" : name)));
+    }
+  }
+  Strings absent = request.with;
+  append(absent, request.files);
+  std::erase_if(absent, [&](const std::string& extra) { return contains(place.dockerfile, extra); });
+  if (!place.dockerfile.empty() && !absent.empty())
+    steps.push_back(
+        manual(strf("The Dockerfile does not install {}. Add that to it, or give the same goals and options to "
+                    "gpuready container init --force. Then run: {} compose build",
+                    join_and(absent), file_name(client))));
+  Strings build{client, image.name};
+  for (const auto& name : request.secret_variables) build.push_back(strf("--secret=id={0},env={0}", name));
+  Steps building{automatic("Build the image " + image.name, Verb::build_image, build)};
+  if (!has(place.container_files, container_file_names[0]))
+    building.insert(building.begin(),
+                    automatic("Get the image that it starts from", Verb::pull_image, {client, image.base}));
+  building.back().size = host.knowledge.install.size_of("image");
+  for (auto& step : building) step.in_image = true;
+  if (!built) append(steps, as_part(building, "image"));
+  return steps;
+}
+
+}  // namespace gpuready

@@ -1,0 +1,79 @@
+#include "probe/gpu/assumptions.hpp"
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "base/list.hpp"
+
+namespace gpuready {
+namespace {
+
+/// A name that reads like one of NVIDIA's may be newer than the tables, which is no error.
+bool looks_like_a_product(const std::string& name) {
+  const auto starts = [plain = lower(name)](const char* brand) { return plain.starts_with(brand); };
+  return any_of(name, is_digit) && any_of(std::initializer_list<const char*>{"nvidia ", "geforce ", "rtx"}, starts);
+}
+
+Gpu named_gpu(const Knowledge& knowledge, const std::string& typed) {
+  const std::string name(trim(typed));
+  std::string plain = lower(name);
+  if (plain.starts_with("sm") && parse_number(plain.substr(2))) plain.insert(2, "_");
+  if (plain.starts_with("sm_") || (contains(name, ".") && Version::parse(name))) {
+    const auto target = Target::parse(plain.starts_with("sm_") ? plain : "sm_" + plain);
+    if (!target) throw Error(strf("--gpu {}: an architecture is written like sm_86", name));
+    return {.name = target->capability.sm(), .capability = target->capability, .assumed = true};
+  }
+  const auto products = knowledge.gpus.find(name);
+  if (products.size() == 1)
+    return {.name = products.front().name,
+            .capability = products.front().capability,
+            .assumed = true,
+            .memory = knowledge.gpus.memory_in_name(name)};
+  if (products.empty() && looks_like_a_product(name)) return {.name = name, .assumed = true};
+  if (products.empty()) {
+    throw Error(strf(
+        "--gpu {}: no such GPU is known. Give a name such as \"RTX 4090\", or an architecture such as sm_89", name));
+  }
+  Strings choices;
+  for (const auto& product : products) choices.push_back(strf("\"{}\" ({})", product.name, product.capability.sm()));
+  throw Error(strf("--gpu {}: that name fits several architectures: {}. Give the full name, or its sm_ number", name,
+                   join_and(choices)));
+}
+
+}  // namespace
+
+Assumptions::Assumptions(const Knowledge& knowledge, const Strings& gpus, const std::optional<std::string>& driver) {
+  for (const auto& name : gpus) gpus_.push_back(named_gpu(knowledge, name));
+  if (!driver) return;
+  const std::string plain = lower(replace_all(*driver, ",", "."));
+  const auto version = Version::parse(plain.starts_with('r') ? plain.substr(1) : plain);
+  if (plain != "none" && (!version || version->major_part() < 100)) {
+    throw Error(
+        strf("--driver {}: give a driver version such as 580 or 535.183.01 (not a CUDA version), or none", *driver));
+  }
+  driver_ = Driver{.assumed = version, .assumed_absent = !version};
+}
+
+void Assumptions::apply(Machine& machine) const {
+  if (!gpus_.empty()) machine.gpus = gpus_;
+  if (!gpus_.empty() || driver_) machine.hosts.clear();
+  if (!gpus_.empty() && machine.driver.kernel) {
+    // The log speaks of the GPUs that are fitted.
+    machine.driver.kernel->xids.clear();
+    machine.driver.kernel->log.clear();
+  }
+  if (!driver_) return;
+  Driver driver = *driver_;
+  // A stub that the user's own variables put first would come before any driver that was installed.
+  const auto& found = machine.driver.cuda;
+  if (driver.assumed && found && found->kind == DriverLibrary::Kind::stub && found->found_by == FoundBy::library_path)
+    driver.cuda = found;
+  machine.driver = std::move(driver);
+  if (!machine.gpus) return;
+  for (auto& gpu : *machine.gpus) {
+    if (gpu.bound_to != "vfio-pci") gpu.bound_to.clear();
+    gpu.offered.reset();
+    if (gpu.problem == Gpu::no_driver) gpu.problem = 0;
+  }
+}
+
+}  // namespace gpuready

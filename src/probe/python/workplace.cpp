@@ -1,0 +1,78 @@
+#include "base/list.hpp"
+#include "base/path.hpp"
+#include "host/files/directories.hpp"
+#include "host/files/disk.hpp"
+#include "host/system.hpp"
+#include "probe/layers.hpp"
+#include "remote/site.hpp"
+
+namespace gpuready {
+namespace {
+
+std::string find_conda(const Context& context) {
+  for (const char* variable : {"CONDA_EXE", "MAMBA_EXE"}) {
+    std::string path = context.files.absolute(context.environment.get(variable).value_or(""));
+    if (context.files.is_file(path)) return path;
+  }
+  for (const char* name : {"conda", "mamba", "micromamba"}) {
+    if (const auto path = context.find_program(name)) return *path;
+  }
+  return "";
+}
+
+std::string active_conda(const Context& context) {
+  const auto named = context.environment.filled("CONDA_PREFIX");
+  if (!named || context.environment.get("CONDA_DEFAULT_ENV") == "base") return "";
+  const std::string prefix = context.files.absolute(*named);
+  return context.files.is_directory(prefix + "/conda-meta") ? prefix : "";
+}
+
+Strings own_images(const Machine& machine, std::chrono::milliseconds limit) {
+  Strings images;
+  for (const auto& engine : machine.containers ? machine.containers->engines : std::vector<Engine>()) {
+    if (engine.state != Engine::State::answers) continue;
+    for (const auto& name :
+         lines(Site("", limit).run({engine.client, "images", "--format", "{{.Repository}}"}).output)) {
+      if (file_name(name).starts_with("gpuready-")) add_once(images, file_name(name));
+    }
+  }
+  return images;
+}
+
+/// Rounded, so that two directories on one disk agree.
+std::optional<std::uint64_t> free_in(const std::string& path) {
+  const auto bytes = disk::free_space(path);
+  return bytes ? std::optional(*bytes >> 26U << 26U) : std::nullopt;
+}
+
+}  // namespace
+
+Workplace probe_workplace(const Context& context, const Machine& machine, bool planning,
+                          std::chrono::milliseconds limit) {
+  const FileSystem& files = context.files;
+  const std::string here = normal_path(files.absolute("."));
+  Workplace place{.project = file_name(here),
+                  .environment = project_environment(),
+                  .user_id = user_id(),
+                  .store = store_directory(),
+                  .interpreters = probe_interpreters(context),
+                  .uv = context.find_program("uv").value_or(""),
+                  .conda = find_conda(context),
+                  .has_curl = files.is_windows() || context.find_program("curl"),
+                  .conda_prefix = active_conda(context)};
+  if (!files.is_windows()) place.gcc = default_gcc(context);
+  for (const auto& name : container_file_names) {
+    const Strings spellings = has(compose_file_names, name) ? compose_file_names : Strings{name};
+    if (any_of(spellings, [&](const std::string& one) { return files.exists(join_path(here, one)); }))
+      place.container_files.push_back(name);
+  }
+  if (!planning) return place;
+  place.dockerfile = files.read_text(join_path(here, container_file_names[0])).value_or("");
+  place.free_in_project = free_in(files.absolute(place.environment));
+  place.free_in_store = free_in(place.store);
+  place.free_in_system = free_in(files.is_windows() ? context.windows_directory("ProgramFiles") : "/usr/local");
+  place.images = own_images(machine, limit);
+  return place;
+}
+
+}  // namespace gpuready

@@ -1,0 +1,54 @@
+#include "probe/system/privacy.hpp"
+
+#include "base/list.hpp"
+#include "base/path.hpp"
+#include "host/environment.hpp"
+#include "host/files/file_system.hpp"
+#include "knowledge/tables.hpp"
+
+namespace gpuready {
+namespace {
+
+void add_name(Strings& names, std::string_view name) {
+  if (!trim(name).empty()) add_once(names, trim(name));
+}
+
+void read_names(const FileSystem& files, PrivateNames& names) {
+  constexpr int first_person = 1000;
+  constexpr int nobody = 65534;
+  for (const auto& line : lines(files.read_text("/etc/passwd").value_or(""))) {
+    const Strings columns = split(line, ":");
+    const int id = columns.size() > 2 ? leading_number(columns[2]).value_or(0) : 0;
+    if (id >= first_person && id != nobody) add_name(names.users, columns[0]);
+  }
+  for (const char* path : {"/etc/hostname", "/proc/sys/kernel/hostname"}) {
+    for (const auto& line : lines(files.read_text(path).value_or(""))) add_name(names.hosts, before(line, "#"));
+  }
+}
+
+}  // namespace
+
+PrivateNames private_names(const std::string& root) {
+  PrivateNames names;
+  if (!root.empty()) read_names(FileSystem(root), names);
+  const auto environment = Environment::current();
+  for (const char* name : {"USER", "LOGNAME", "SUDO_USER", "USERNAME"})
+    add_name(names.users, environment.get(name).value_or(""));
+  for (const char* name : {"HOME", "USERPROFILE"})
+    add_name(names.users, file_name(replace_all(environment.get(name).value_or(""), "\\", "/")));
+  for (const char* name : {"HOSTNAME", "COMPUTERNAME", "USERDNSDOMAIN"})
+    add_name(names.hosts, environment.get(name).value_or(""));
+  read_names(FileSystem(), names);
+  for (const auto& table : embedded_tables()) names.public_text += table.second;
+  return names;
+}
+
+void drop_unrelated(const Knowledge& knowledge, Machine& machine) {
+  if (!machine.python) return;
+  const auto unrelated = [&](const auto& entry) { return !knowledge.frameworks.concerns(entry.name); };
+  std::erase_if(machine.python->packages, unrelated);
+  for (auto& package : machine.python->packages) std::erase_if(package.requirements, unrelated);
+  for (auto& framework : machine.python->frameworks) std::erase_if(framework.package.requirements, unrelated);
+}
+
+}  // namespace gpuready

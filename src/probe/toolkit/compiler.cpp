@@ -1,0 +1,159 @@
+#include "base/format.hpp"
+#include "base/list.hpp"
+#include "base/path.hpp"
+#include "config/variables.hpp"
+#include "host/process/process.hpp"
+#include "probe/windows/layers.hpp"
+
+namespace gpuready {
+namespace {
+
+Strings nvcc_flags(const Context& context) {
+  const std::string text = context.environment.get("NVCC_PREPEND_FLAGS").value_or("") + " " +
+                           context.environment.get("NVCC_APPEND_FLAGS").value_or("");
+  return shell_words(replace_all(replace_all(text, "\\", "/"), "=", " "));
+}
+
+std::string requested_compiler(const Context& context, const std::string& nvcc, const std::optional<Version>& cuda) {
+  std::string name;
+  const Strings flags = nvcc_flags(context);
+  for (std::size_t i = 1; i < flags.size() && cuda >= Version{11, 5}; ++i) {
+    if (flags[i - 1] == "-ccbin" || flags[i - 1] == "--compiler-bindir") name = flags[i];
+  }
+  const auto variable = context.environment.filled("NVCC_CCBIN");
+  if (name.empty() && variable) {
+    // Only newer releases read this variable, and those have its name inside.
+    const bool reads_it = !context.files.is_file(nvcc) || context.files.open(nvcc)->find("NVCC_CCBIN").has_value();
+    if (reads_it) name = *variable;
+  }
+  return name;
+}
+
+/// Passes over ccache's links, which hand on to the next compiler of the same name.
+std::optional<std::string> find_compiler(const Context& context, const std::string& name, const Strings& directories) {
+  for (const auto& directory : directories) {
+    auto path = context.find_program(name, {directory});
+    if (path && file_name(context.files.real_path(*path).value_or("")) != "ccache") return path;
+  }
+  return std::nullopt;
+}
+
+/// Debian puts a script named gcc beside nvcc, which runs the first of the older compilers that it lists.
+Strings wrapper_choices(const Context& context, const std::string& path) {
+  const std::string script = context.files.read_bytes(path, 16384).value_or("");
+  Strings choices;
+  for (const auto& line : script.starts_with("#!") ? lines(script) : Strings()) {
+    if (trim(line).starts_with("prog=g")) add_once(choices, after(line, "="));
+  }
+  return choices;
+}
+
+/// The directories in which GCC keeps its own programs, one for each version.
+Strings private_directories(const Context& context, const std::string& real_path) {
+  Strings directories = context.files.glob(parent_path(parent_path(real_path)), "libexec/gcc/*linux*/*");
+  append(directories, context.files.glob(parent_path(parent_path(real_path)), "lib/gcc/*linux*/*"));
+  std::erase_if(directories, [](const std::string& directory) { return !Version::parse(file_name(directory)); });
+  return directories;
+}
+
+std::optional<Version> version_by_running(const Context& context, const std::string& path) {
+  const ProcessResult result = run_process({path, "--version"}, std::chrono::seconds(3));
+  std::optional<Version> version;
+  for (const auto& word : words(before(result.output, "\n"))) {
+    if (!version && contains(word, ".") && !contains(word, ")")) version = Version::parse_prefix(word);
+  }
+  if (!version) context.note_unknown("the version of " + path, "it did not answer --version in time, or not with one");
+  return version;
+}
+
+std::optional<Version> compiler_version(const Context& context, const HostCompiler& compiler, const std::string& real) {
+  const std::string name = file_name(real);
+  if (auto named = Version::parse(name.substr(name.rfind('-') + 1))) return named;
+  std::vector<Version> installed;
+  for (const auto& directory : compiler.clang ? Strings() : private_directories(context, real)) {
+    add_once(installed, Version::parse(file_name(directory)).value_or(Version()));
+  }
+  if (installed.size() == 1 && context.files.read_bytes(real, 2) != "#!") return installed.front();
+  if (context.files.is_live()) return version_by_running(context, compiler.path);
+  context.note_unknown("the version of " + compiler.path, "its files do not tell, and nothing is run under --root");
+  return std::nullopt;
+}
+
+std::optional<bool> compiles_cxx(const Context& context, const std::string& real, const Version& version) {
+  std::optional<bool> result;
+  for (const auto& directory : private_directories(context, real)) {
+    if (leading_number(file_name(directory)) != version.major_part()) continue;
+    if (context.files.is_file(directory + "/cc1plus")) return true;
+    if (context.files.is_file(directory + "/cc1")) result = false;
+  }
+  return result;
+}
+
+}  // namespace
+
+HostCompiler probe_host_compiler(const Context& context, const std::string& nvcc, const std::optional<Version>& cuda) {
+  const std::string requested = requested_compiler(context, nvcc, cuda);
+  const bool directory = contains(requested, "/") && context.files.is_directory(requested);
+  HostCompiler compiler{.name = requested.empty() ? "gcc" : directory ? join_path(requested, "gcc") : requested};
+  if (lower(nvcc).ends_with(".exe")) compiler = probe_msvc(context, requested);
+  compiler.check_waived =
+      any_of(nvcc_flags(context), [](const auto& flag) { return flag.ends_with("-allow-unsupported-compiler"); });
+  if (compiler.msvc) return compiler;
+  // nvcc puts its own directory in front of PATH, and people use that to give it an older gcc.
+  Strings directories{parent_path(nvcc)};
+  append(directories, context.environment.program_directories());
+  auto path = find_compiler(context, compiler.name, directories);
+  if (!path && !context.environment.known()) {
+    path = context.find_program("g++", directories);
+    // An image's conda environment brings its own compiler, which its activation hands to nvcc.
+    const Strings conda = context.files.glob(parent_path(nvcc), "*-conda-linux-gnu-g++");
+    if (!conda.empty()) path = conda.front();
+  }
+  if (const Strings choices = path ? wrapper_choices(context, *path) : Strings(); !choices.empty()) {
+    compiler.name = choices.front();
+    path.reset();
+    for (const auto& choice : choices) path = path ? path : context.find_program(choice);
+  }
+  if (!path) return compiler;
+
+  compiler.path = *path;
+  const std::string real = context.files.real_path(*path).value_or(*path);
+  compiler.clang = contains(file_name(real), "clang");
+  compiler.version = compiler_version(context, compiler, real);
+  if (compiler.version && !compiler.clang) compiler.compiles_cxx = compiles_cxx(context, real, *compiler.version);
+  return compiler;
+}
+
+std::map<int, std::string> probe_other_compilers(const Context& context) {
+  std::map<int, std::string> compilers;
+  for (const auto& path : context.files.glob("/usr/bin", "g++-*")) {
+    if (const auto major = leading_number(after(file_name(path), "-"))) compilers.emplace(*major, path);
+  }
+  for (const auto& path : context.files.glob("/opt/rh", "*toolset-*/root/usr/bin/g++")) {
+    if (const auto major = leading_number(after(path, "toolset-"))) compilers.emplace(*major, path);
+  }
+  if (context.files.is_windows()) return compilers;
+  // Modules, Homebrew and conda put theirs on PATH, the last under a longer name.
+  for (const auto& directory : context.environment.program_directories()) {
+    for (const char* pattern : {"g++", "g++-*", "*-conda*-linux-gnu-g++"}) {
+      for (const auto& path :
+           directory == "/usr/bin" || directory == "/bin" ? Strings() : context.files.glob(directory, pattern)) {
+        const std::string real = context.files.real_path(path).value_or("");
+        const auto version = contains(file_name(real), "g++") && !contains(file_name(real), "clang")
+                                 ? compiler_version(context, {.path = path}, real)
+                                 : std::nullopt;
+        if (version) compilers.emplace(version->major_part(), path);
+      }
+    }
+  }
+  return compilers;
+}
+
+std::optional<int> default_gcc(const Context& context) {
+  const auto path = find_compiler(context, "g++", context.environment.program_directories());
+  const auto version =
+      path ? compiler_version(context, {.path = *path}, context.files.real_path(*path).value_or(*path)) : std::nullopt;
+  return version ? std::optional(version->major_part()) : std::nullopt;
+}
+
+}  // namespace gpuready

@@ -1,0 +1,76 @@
+#include "base/list.hpp"
+#include "base/path.hpp"
+#include "config/ini.hpp"
+#include "probe/layers.hpp"
+
+namespace gpuready {
+namespace {
+
+std::optional<std::uint64_t> meminfo_bytes(const std::string& meminfo, std::string_view key) {
+  const auto kibibytes = parse_number(before(field(meminfo, key, ':').value_or(""), " "));
+  return kibibytes ? std::optional(*kibibytes * 1024) : std::nullopt;
+}
+
+Strings linux_driver_files(const Context& context) {
+  Strings found;
+  const auto consider = [&](const std::string& path) {
+    const auto real = context.files.real_path(path);
+    if (real && !is_within(*real, "/usr/lib/wsl")) add_once(found, *real);
+  };
+  // A Linux driver's libraries carry its version in their names. The toolkit's stubs and WSL's own do not.
+  for (const auto& directory : context.libraries.default_directories(context.platform)) {
+    for (const char* pattern : {"libcuda.so.*", "libnvidia-ml.so.*", "nvidia/current/libcuda.so.*"}) {
+      for (const auto& path : context.files.glob(directory, pattern)) {
+        if (version_in_name(path, 2).value_or(Version()).major_part() > 100) consider(path);
+      }
+    }
+  }
+  if (!found.empty()) consider("/usr/bin/nvidia-smi");
+  return found;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> windows_mounts(const Context& context) {
+  std::map<std::string, std::string> mounts;
+  for (const auto& line : lines(context.files.read_text("/proc/mounts").value_or(""))) {
+    const Strings fields = words(line);
+    if (fields.size() < 4 || fields[1] == "/" || is_within(fields[1], "/usr/lib/wsl")) continue;
+    if (fields[2] != "drvfs" && fields[2] != "virtiofs" && !contains(fields[3], "aname=drvfs")) continue;
+    const std::string point = replace_all(fields[1], "\\040", " ");
+    const std::string source = contains(fields[3], "path=") ? std::string(after(fields[3], "path=")) : fields[0];
+    mounts[point] = lower(source.size() > 1 && source[1] == ':' ? source.substr(0, 1) : file_name(point));
+  }
+  return mounts;
+}
+
+std::optional<Wsl> probe_wsl(const Context& context, const System& system) {
+  const FileSystem& files = context.files;
+  if (system.windows) return std::nullopt;
+  // A custom kernel may not say "microsoft", and a disk image has no kernel to ask.
+  const bool has_libcuda = files.is_file("/usr/lib/wsl/lib/libcuda.so.1");
+  if (!contains(lower(system.kernel), "microsoft") && !files.exists("/dev/dxg") && !has_libcuda &&
+      !files.exists("/run/WSL")) {
+    return std::nullopt;
+  }
+  const IniFile config(files.read_text("/etc/wsl.conf", 65536).value_or(""));
+  const std::string meminfo = files.read_text("/proc/meminfo").value_or("");
+  Wsl wsl{.version = contains(system.kernel, "Microsoft") && !contains(system.kernel, "WSL2") ? 1 : 2,
+          .distribution = context.environment.get("WSL_DISTRO_NAME").value_or(""),
+          .has_lib_directory = !files.glob("/usr/lib/wsl/lib", "lib*").empty(),
+          .has_libcuda = has_libcuda,
+          .gpu_disabled = config.flag("gpu.enabled") == false,
+          .ldconfig_disabled = config.flag("automount.ldconfig") == false,
+          .linux_driver_files = linux_driver_files(context),
+          .memory = meminfo_bytes(meminfo, "MemTotal"),
+          .swap = meminfo_bytes(meminfo, "SwapTotal")};
+  if (files.exists("/dev/dxg") || !system.kernel.empty()) wsl.has_dxg = files.exists("/dev/dxg");
+  const std::string here = native::current_directory();
+  for (const auto& entry : windows_mounts(context)) {
+    wsl.windows_mounts.push_back(entry.first);
+    if (files.is_live() && is_within(here, entry.first)) wsl.project_on_windows = here;
+  }
+  return wsl;
+}
+
+}  // namespace gpuready
