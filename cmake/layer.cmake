@@ -1,6 +1,6 @@
 # What every gpuready target is compiled and linked with.
 add_library(gpuready_options INTERFACE)
-target_include_directories(gpuready_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(gpuready_options INTERFACE ${PROJECT_SOURCE_DIR}/src ${PROJECT_BINARY_DIR}/generated)
 target_compile_options(gpuready_options INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections
   $<$<BOOL:${GPUREADY_WERROR}>:-Werror>
@@ -23,15 +23,24 @@ elseif(NOT WIN32)
   target_link_options(gpuready_options INTERFACE -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL)
 endif()
 
-# One static library for the folder src/NAME. A file ending in _linux or _windows is built for that platform only.
-# A folder is compiled as one unit, since parsing the headers takes most of a file's time. So a name in an unnamed
-# namespace must be unique in its folder.
+# One static library for the directory src/NAME. A file ending in _linux or _windows is built for that platform only.
+# A directory is compiled as one unit, since parsing the headers takes most of a file's time. So a name in an unnamed
+# namespace must be unique in its layer.
 function(gpuready_layer name)
-  cmake_parse_arguments(ARG "" "" "USES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "USES;LIBRARIES;MESSAGES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX ${GPUREADY_OTHER_PLATFORM})
+  # Its messages, as msg/NAME.hpp.
+  list(TRANSFORM ARG_MESSAGES PREPEND ${PROJECT_SOURCE_DIR}/)
+  file(GLOB messages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/messages/${name}.toml ${ARG_MESSAGES})
+  set(header ${PROJECT_BINARY_DIR}/generated/msg/${name}.hpp)
+  add_custom_command(OUTPUT ${header}
+    COMMAND ${CMAKE_COMMAND} -DLAYER=${name} "-DFILES=${messages}" -DOUTPUT=${header}
+            -P ${PROJECT_SOURCE_DIR}/cmake/messages.cmake
+    DEPENDS ${messages} ${PROJECT_SOURCE_DIR}/cmake/messages.cmake
+    VERBATIM)
   list(TRANSFORM ARG_USES PREPEND gpuready_)
-  add_library(gpuready_${name} STATIC ${sources})
+  add_library(gpuready_${name} STATIC ${sources} ${header})
   set_target_properties(gpuready_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(gpuready_${name} PUBLIC gpuready_options ${ARG_USES} ${ARG_LIBRARIES})
 endfunction()

@@ -17,7 +17,7 @@
 #include "host/system.hpp"
 #include "host/terminal/streams.hpp"
 #include "host/windows/registry.hpp"
-#include "render/json.hpp"
+#include "json/json.hpp"
 
 namespace gpuready {
 namespace {

@@ -15,7 +15,7 @@
 #include "host/files/file_system.hpp"
 #include "host/process/attached.hpp"
 #include "host/terminal/streams.hpp"
-#include "render/json.hpp"
+#include "json/json.hpp"
 
 namespace gpuready {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "apply/ledger.hpp"
+#include "changes/change.hpp"
 #include "knowledge/knowledge.hpp"
-#include "plan/change.hpp"
 #include "probe/context.hpp"
 
 namespace gpuready {

@@ -16,10 +16,10 @@
 #include "host/system.hpp"
 #include "host/terminal/streams.hpp"
 #include "host/windows/protection.hpp"
+#include "json/json.hpp"
 #include "machine/python/workplace.hpp"
 #include "probe/guest.hpp"
 #include "remote/site.hpp"
-#include "render/json.hpp"
 
 namespace gpuready {
 namespace {

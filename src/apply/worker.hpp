@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "changes/change.hpp"
 #include "knowledge/knowledge.hpp"
-#include "plan/change.hpp"
 
 // A step is done by this process, or by another gpuready: as the administrator, or inside a WSL distribution. Only
 // typed changes pass between them.

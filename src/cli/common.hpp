@@ -4,9 +4,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
+#include "json/json.hpp"
 #include "machine/machine.hpp"
 #include "probe/probe.hpp"
-#include "render/json.hpp"
 #include "render/page.hpp"
 
 // What the commands share.

@@ -17,8 +17,8 @@
 #include "host/files/file_system.hpp"
 #include "host/process/attached.hpp"
 #include "host/system.hpp"
+#include "json/json.hpp"
 #include "probe/guest.hpp"
-#include "render/json.hpp"
 #include "verify/work.hpp"
 
 namespace gpuready {

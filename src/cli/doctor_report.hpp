@@ -5,7 +5,7 @@
 #include "diagnose/diagnose.hpp"
 #include "diagnose/gpu/gpu_counts.hpp"
 #include "host/system.hpp"
-#include "render/json.hpp"
+#include "json/json.hpp"
 #include "render/page.hpp"
 
 // Three views of one Diagnosis. None judges anything.

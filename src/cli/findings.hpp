@@ -2,8 +2,8 @@
 
 #include "diagnose/finding.hpp"
 #include "diagnose/situation.hpp"
+#include "json/json.hpp"
 #include "plan/fixes.hpp"
-#include "render/json.hpp"
 #include "render/page.hpp"
 
 // Findings look the same in every command.

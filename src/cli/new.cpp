@@ -7,7 +7,7 @@
 #include "compile/build.hpp"
 #include "host/files/native_files.hpp"
 #include "host/system.hpp"
-#include "render/json.hpp"
+#include "json/json.hpp"
 #include "render/page.hpp"
 
 namespace gpuready {

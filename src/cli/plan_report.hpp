@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/survey.hpp"
-#include "render/json.hpp"
+#include "json/json.hpp"
 #include "render/page.hpp"
 
 // Two views of one plan, the same in plan, setup and fix.

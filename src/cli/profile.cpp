@@ -13,7 +13,7 @@
 #include "host/files/file_system.hpp"
 #include "host/terminal/streams.hpp"
 #include "profile/record.hpp"
-#include "render/table.hpp"
+#include "table/table.hpp"
 #include "transcript/scanner.hpp"
 
 namespace gpuready {

@@ -15,7 +15,7 @@
 #include "profile/page.hpp"
 #include "profile/record.hpp"
 #include "profile/timeline.hpp"
-#include "render/view.hpp"
+#include "table/view.hpp"
 
 namespace gpuready {
 namespace {

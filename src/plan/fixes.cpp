@@ -7,7 +7,7 @@
 #include "base/list.hpp"
 #include "plan/plan.hpp"
 #include "plan/system/prerequisites.hpp"
-#include "plan/toolkit/choice.hpp"
+#include "toolchain/choice.hpp"
 
 namespace gpuready {
 namespace {

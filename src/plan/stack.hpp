@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "plan/python/environment.hpp"
-#include "plan/toolkit/choice.hpp"
+#include "toolchain/choice.hpp"
 
 namespace gpuready {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "plan/change.hpp"
+#include "changes/change.hpp"
 
 namespace gpuready {
 

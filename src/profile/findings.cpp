@@ -6,7 +6,7 @@
 #include "diagnose/profiler/profilers.hpp"
 #include "profile/counters.hpp"
 #include "profile/names.hpp"
-#include "render/table.hpp"
+#include "table/table.hpp"
 #include "transcript/scanner.hpp"
 
 namespace gpuready {

@@ -6,7 +6,7 @@
 #include "base/list.hpp"
 #include "profile/names.hpp"
 #include "profile/tables.hpp"
-#include "render/view.hpp"
+#include "table/view.hpp"
 
 namespace gpuready {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "render/table.hpp"
+#include "table/table.hpp"
 
 namespace gpuready {
 

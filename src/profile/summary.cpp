@@ -9,7 +9,7 @@
 #include "base/list.hpp"
 #include "base/pattern.hpp"
 #include "profile/numbers.hpp"
-#include "render/table.hpp"
+#include "table/table.hpp"
 
 namespace gpuready {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profile/summary.hpp"
-#include "render/table.hpp"
+#include "table/table.hpp"
 
 namespace gpuready {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "json/json.hpp"
 #include "profile/summary.hpp"
-#include "render/json.hpp"
 
 namespace gpuready {
 

@@ -1,4 +1,4 @@
-#include "render/table.hpp"
+#include "table/table.hpp"
 
 #include <algorithm>
 #include <array>

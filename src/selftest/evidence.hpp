@@ -4,8 +4,8 @@
 
 #include "host/files/scratch_directory.hpp"
 #include "host/process/process.hpp"
+#include "json/json.hpp"
 #include "machine/snapshot/redact.hpp"
-#include "render/json.hpp"
 #include "selftest/selftest.hpp"
 
 namespace gpuready {

@@ -7,16 +7,24 @@ from pathlib import Path
 
 import pytest
 
+from rig.catalogues import catalogue, ids
+
 TOP = Path(__file__).resolve().parents[2]
 DATA = TOP / "tests/data"
 PROGRAM = os.environ.get("GPUREADY", str(TOP / "build/release/gpuready"))
 
 
-def run(*arguments, env=None, cwd="/", wrapper=(), user=None, program=PROGRAM, input="", timeout=120):
+def wording(words=ids):
+    """The variable that words messages by one of rig.catalogues; None is English."""
+    return {"GPUREADY_MESSAGES": catalogue(words)} if words else {}
+
+
+def run(*arguments, env=None, cwd="/", wrapper=(), user=None, program=PROGRAM, input="", timeout=120, words=ids):
     """Only the variables in `env` are set, so the developer's own do not leak in."""
+    env = wording(words) | (env or {})
     result = subprocess.run(
         [*wrapper, program, *map(str, arguments)],
-        env={"PATH": "/usr/bin:/bin", **{name: str(value) for name, value in (env or {}).items()}},
+        env={"PATH": "/usr/bin:/bin", **{name: str(value) for name, value in env.items()}},
         cwd=cwd,
         user=user,
         capture_output=True,

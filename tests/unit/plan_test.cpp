@@ -6,8 +6,8 @@
 
 #include "diagnose/diagnose.hpp"
 #include "plan/choices.hpp"
-#include "plan/toolkit/choice.hpp"
 #include "support.hpp"
+#include "toolchain/choice.hpp"
 
 namespace gpuready {
 namespace {

@@ -10,8 +10,8 @@
 #include "profile/names.hpp"
 #include "profile/numbers.hpp"
 #include "profile/readers.hpp"
-#include "render/table.hpp"
 #include "support.hpp"
+#include "table/table.hpp"
 
 namespace gpuready {
 namespace {

@@ -4,7 +4,7 @@
 #include "diagnose/situation.hpp"
 #include "diagnose/toolkit/toolkit_fit.hpp"
 #include "plan/step.hpp"
-#include "plan/toolkit/choice.hpp"
+#include "toolchain/choice.hpp"
 
 // Changes to the operating system, in the words of this machine's package manager.
 namespace gpuready {

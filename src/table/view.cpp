@@ -1,4 +1,4 @@
-#include "render/view.hpp"
+#include "table/view.hpp"
 
 #include <algorithm>
 #include <map>

@@ -5,7 +5,7 @@
 #include <variant>
 
 #include "base/text.hpp"
-#include "render/json.hpp"
+#include "json/json.hpp"
 #include "render/page.hpp"
 
 namespace gpuready {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "render/table.hpp"
+#include "table/table.hpp"
 
 namespace gpuready {
 

@@ -1,4 +1,4 @@
-#include "plan/toolkit/choice.hpp"
+#include "toolchain/choice.hpp"
 
 #include <algorithm>
 #include <tuple>

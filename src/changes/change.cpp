@@ -1,4 +1,4 @@
-#include "plan/change.hpp"
+#include "changes/change.hpp"
 
 #include <map>
 #include <vector>

@@ -1,4 +1,4 @@
-#include "render/json.hpp"
+#include "json/json.hpp"
 
 #include <nlohmann/json.hpp>
 

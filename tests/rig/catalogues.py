@@ -1,0 +1,45 @@
+"""Pseudo-translations. The tests read messages as ids and values, so that no test depends on wording."""
+
+import functools
+import os
+import re
+import runpy
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+POT = runpy.run_path(str(TOP / "scripts/pot.py"))
+PLACEHOLDER = r"\{([a-z][a-z0-9_]*)\}"
+JOINERS = ("base.list_and", "base.list_comma", "base.list_or", "base.sentences")
+
+
+def ids(entry, text):
+    """ "<driver_hangs api=CUDA>". Lists, and the sentences of data/, stay as they are."""
+    if entry.id == "data" or entry.id in JOINERS:
+        return text
+    names = sorted(set(re.findall(PLACEHOLDER, entry.forms[-1])))
+    return f"<{' '.join([entry.id.split('.')[1], *(f'{name}={{{name}}}' for name in names)])}>"
+
+
+def cyrillic(entry, text):
+    """Changes every letter of every message, and keeps the arguments."""
+    shifted = {code: 0x430 + code % 32 for code in range(65, 123) if chr(code).isalpha()}
+    parts = [text] if entry.id == "data" else re.split(PLACEHOLDER, text)
+    return "".join(f"{{{part}}}" if index % 2 else part.translate(shifted) for index, part in enumerate(parts))
+
+
+def alike(entry, text):
+    return "ж"
+
+
+@functools.cache
+def catalogue(translate):
+    """The path of a PO file that every user can read."""
+    text = POT["HEADER"] + "".join(
+        POT["po_entry"](entry, tuple(translate(entry, form) for form in entry.forms)) for entry in POT["entries"]()
+    )
+    path = TOP / f"build/catalogues/{translate.__name__}.po"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{os.getpid()}")
+    draft.write_text(text, "utf-8")
+    draft.replace(path)
+    return str(path)
