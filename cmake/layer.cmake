@@ -23,6 +23,9 @@ elseif(NOT WIN32)
   target_link_options(gpuready_options INTERFACE -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL)
 endif()
 
+# Every layer's msg/NAME.hpp, for the lint, which compiles nothing.
+add_custom_target(message_headers)
+
 # One static library for the directory src/NAME. A file ending in _linux or _windows is built for that platform only.
 # A directory is compiled as one unit, since parsing the headers takes most of a file's time. So a name in an unnamed
 # namespace must be unique in its layer.
@@ -39,8 +42,11 @@ function(gpuready_layer name)
             -P ${PROJECT_SOURCE_DIR}/cmake/messages.cmake
     DEPENDS ${messages} ${PROJECT_SOURCE_DIR}/cmake/messages.cmake
     VERBATIM)
+  add_custom_target(messages_of_${name} DEPENDS ${header})
+  add_dependencies(message_headers messages_of_${name})
   list(TRANSFORM ARG_USES PREPEND gpuready_)
-  add_library(gpuready_${name} STATIC ${sources} ${header})
+  add_library(gpuready_${name} STATIC ${sources})
+  add_dependencies(gpuready_${name} messages_of_${name})
   set_target_properties(gpuready_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(gpuready_${name} PUBLIC gpuready_options ${ARG_USES} ${ARG_LIBRARIES})
 endfunction()

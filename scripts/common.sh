@@ -3,6 +3,12 @@
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# locked NAME COMMAND... lets one script at a time run the command: CI runs the lint beside the tests.
+locked() {
+  mkdir -p "$top/build"
+  { flock 9 && "${@:2}" 9>&-; } 9>"$top/build/$1.lock"
+}
+
 as_root() {
   if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
 }
@@ -10,7 +16,10 @@ as_root() {
 # Installs those of the named Debian packages that are missing. One that this release lacks is left to the build,
 # which downloads a pinned copy of a library and names a missing tool.
 need_packages() {
-  command -v apt-get >/dev/null || return 0
+  ! command -v apt-get >/dev/null || locked packages install_packages "$@"
+}
+
+install_packages() {
   local name missing=() offered=() unavailable=$top/build/unavailable-packages
   for name; do
     [[ $(dpkg-query -W -f ' ${db:Status-Status} ' "$name" 2>/dev/null) == *' installed '* ]] && continue
@@ -20,7 +29,6 @@ need_packages() {
   echo "Installing ${missing[*]}" >&2
   local updated=true
   as_root apt-get update -qq >&2 </dev/null || updated=false
-  mkdir -p "$top/build"
   for name in "${missing[@]}"; do
     if apt-cache show "$name" >/dev/null 2>&1; then
       offered+=("$name")
@@ -42,22 +50,24 @@ need_build_tools() {
 configure() {
   local preset=$1 log
   shift
-  log=$(cd "$top" && cmake --preset "$preset" "-DGPUREADY_WERROR=${CI:-OFF}" "$@" 2>&1) && return
+  log=$(cd "$top" && locked "$preset" cmake --preset "$preset" "-DGPUREADY_WERROR=${CI:-OFF}" "$@" 2>&1) && return
   echo "$log" >&2
   return 1
 }
 
 # build PRESET TARGET... Silent when there is nothing to do.
 build() {
-  local folder=$top/build/$1
-  shift
-  flock "$folder" cmake --build "$folder" --target "$@" </dev/null 2>&1 |
+  locked "$1" cmake --build "$top/build/$1" --target "${@:2}" </dev/null 2>&1 |
     { grep --line-buffered -v -e 'no work to do' -e 'Re-checking globbed' || true; } >&2
 }
 
 # Makes build/venv, with the test and lint tools.
 need_python_tools() {
   need_packages python3 python3-venv
+  locked venv install_python_tools
+}
+
+install_python_tools() {
   local venv=$top/build/venv
   cmp -s "$top/tests/requirements.txt" "$venv/requirements.txt" && return
   python3 -m venv "$venv"
