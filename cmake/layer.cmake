@@ -29,8 +29,11 @@ add_custom_target(message_headers)
 # One static library for the directory src/NAME. A file ending in _linux or _windows is built for that platform only.
 # A directory is compiled as one unit, since parsing the headers takes most of a file's time. So a name in an unnamed
 # namespace must be unique in its layer.
+# HOT marks a layer whose speed the benchmarks measure. The others spend their time waiting for files and processes, and
+# are optimised lightly, which halves the time to compile them. -O0 would not do for MinGW, whose assembler fails once
+# an object's section names pass 10 MB.
 function(gpuready_layer name)
-  cmake_parse_arguments(ARG "" "" "USES;LIBRARIES;MESSAGES" ${ARGN})
+  cmake_parse_arguments(ARG "HOT" "" "USES;LIBRARIES;MESSAGES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX ${GPUREADY_OTHER_PLATFORM})
   # Its messages, as msg/NAME.hpp.
@@ -49,6 +52,11 @@ function(gpuready_layer name)
   add_dependencies(gpuready_${name} messages_of_${name})
   set_target_properties(gpuready_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(gpuready_${name} PUBLIC gpuready_options ${ARG_USES} ${ARG_LIBRARIES})
+  if(ARG_HOT)
+    set(GPUREADY_HOT_OBJECTS ${GPUREADY_HOT_OBJECTS} $<TARGET_OBJECTS:gpuready_${name}> PARENT_SCOPE)
+  else()
+    target_compile_options(gpuready_${name} PRIVATE $<$<CONFIG:Release>:$<IF:$<BOOL:${GPUREADY_SANITIZE}>,-O0,-Og>>)
+  endif()
 endfunction()
 
 # Compiles the text files under FOLDER into TARGET, as the definition of the function NAME that HEADER declares.

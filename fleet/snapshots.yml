@@ -1,4 +1,4 @@
-# Gathers a snapshot of each Linux host, for gpuready diff. It leaves nothing on them. See docs/fleets.md.
+# Gathers a snapshot of each Linux host, for gpuready diff. It leaves nothing on them. See docs/snapshots.md.
 #
 #   ansible-playbook -i inventory snapshots.yml
 #   gpuready diff snapshots

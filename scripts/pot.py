@@ -38,9 +38,9 @@ def sentences(value: object, keys: set[str], wanted: bool = False) -> Iterator[s
 
 
 def entries() -> list[Entry]:
-    # A table's key holds a sentence if src/knowledge reads it as a message.
-    readers = "".join(path.read_text("utf-8") for path in (TOP / "src/knowledge").glob("*.cpp"))
-    keys = set(re.findall(r'\.message\w*\("(\w+)"', readers))
+    # A table's key holds a sentence if src/knowledge declares it as a message.
+    readers = "".join(path.read_text("utf-8") for path in (TOP / "src/knowledge").glob("*.hpp"))
+    keys = set(re.findall(r"\bMessages? FIELD\((\w+)", readers))
     found: list[Entry] = []
     for path in sorted([*(TOP / "messages").glob("*.toml"), *(TOP / "data").rglob("*.toml")]):
         table = tomllib.loads(path.read_text("utf-8"))

@@ -1,10 +1,12 @@
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${sources})
-target_link_libraries(unit_tests PRIVATE gpuready_apply gpuready_compile gpuready_profile GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE gpuready_render GTest::gmock_main)
 target_compile_definitions(unit_tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
                                               TEST_CHILD="$<TARGET_FILE:test_child>")
-# Optimising the tests would double their build time.
-target_compile_options(unit_tests PRIVATE -O0)
+# Optimising the tests would double their build time. At -O0 MinGW has too many sections, with names too long.
+target_compile_options(unit_tests PRIVATE "$<IF:$<BOOL:${MINGW}>,-O1;-Wa$<COMMA>-mbig-obj,-O0>")
+# Parsing the headers takes most of a file's time, so the files are one unit, and each has a namespace of its own.
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(test_child standin/child.cpp)
 target_link_libraries(test_child PRIVATE gpuready_host)
@@ -23,8 +25,12 @@ add_library(standin_saboteur OBJECT EXCLUDE_FROM_ALL standin/saboteur.cpp)
 target_link_libraries(standin_saboteur PRIVATE gpuready_options)
 
 if(NOT WIN32)
+  add_executable(standin_twice standin/twice.cpp)
+  target_link_libraries(standin_twice PRIVATE gpuready_cli)
+  add_dependencies(unit_tests standin_twice)
+
   add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/targets.cpp)
-  target_link_libraries(fuzzer PRIVATE gpuready_apply gpuready_profile gpuready_verify)
+  target_link_libraries(fuzzer PRIVATE gpuready_render)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 

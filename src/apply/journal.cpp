@@ -1,23 +1,13 @@
 #include "apply/journal.hpp"
 
-#include <algorithm>
 #include <random>
 
-#include "apply/ledger.hpp"
 #include "base/credentials.hpp"
-#include "base/error.hpp"
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "config/node.hpp"
-#include "host/files/directories.hpp"
-#include "host/files/disk.hpp"
-#include "host/files/file_system.hpp"
-#include "host/process/attached.hpp"
-#include "host/system.hpp"
-#include "host/terminal/streams.hpp"
+#include "changes/job.hpp"
+#include "host/files/lock.hpp"
 #include "host/windows/registry.hpp"
-#include "json/json.hpp"
+#include "json/stored.hpp"
+#include "msg/apply.hpp"
 
 namespace gpuready {
 namespace {
@@ -25,28 +15,17 @@ namespace {
 constexpr int journal_version = 1;
 
 Journal read_journal(const std::string& path) {
-  const Node top = json_or_absent(read_whole(path).value_or(""));
-  const auto version = leading_number(top["gpuready_journal"].value);
-  if (!version) throw Error(strf("{} is damaged: move it away", path));
-  if (version > journal_version)
-    throw Error(strf("{} has version {}, which is newer than this gpuready reads ({}): update gpuready", path, *version,
-                     journal_version));
-  Journal journal{std::string(before(file_name(path), ".json")),
-                  top["purpose"].value,
-                  top["arguments"].texts(),
-                  top["folder"].value,
-                  top["state"].value,
-                  top["unfinished_parts"].texts()};
-  for (const auto& step : top["steps"].items)
-    journal.steps.push_back({step["summary"].value,
-                             {step["administrator"].is_true(), step["distribution"].value},
-                             step["state"].value,
-                             step["rolls_back"].is_true(),
-                             parse_number(step["kept"].value).value_or(0)});
+  const Json top = Json::try_parse(read_whole(path).value_or("")).value_or(Json());
+  const auto version = top["gpuready_journal"].integer();
+  require(version.has_value(), msg::journal_damaged(path));
+  require(version <= journal_version,
+          msg::journal_too_new({.known = journal_version, .path = path, .version = *version}));
+  auto journal = from_json<Journal>(top, path);
+  journal.run = before(file_name(path), ".json");
   return journal;
 }
 
-/// They sort by their number. The end tells two users' runs apart in the administrator's records.
+/// Names sort by their number. The end tells two users' runs apart in the administrator's records.
 std::string new_name(const std::vector<Journal>& earlier) {
   std::string time = utc_now();
   std::erase_if(time, [](char c) { return !is_digit(c); });
@@ -58,44 +37,29 @@ std::string new_name(const std::vector<Journal>& earlier) {
 
 std::uint64_t Journal::kept() const {
   std::uint64_t bytes = 0;
-  for (const auto& step : steps) bytes += step.state == "undone" ? 0 : step.kept;
+  for (const auto& step : steps) bytes += step.state == StepState::undone ? 0 : step.kept;
   return bytes;
 }
 
-void Journal::save() const {
-  const std::string journals = join_path(own_state(false), "journals");
+void Journal::save(const Environment& environment) const {
+  const std::string journals = join_path(trusted_state(environment, Rights::user), "journals");
   disk::make_directories(journals);
-  const auto entry = [](const Entry& step) {
-    return Json::object({{"summary", step.summary},
-                         {"administrator", step.hands.administrator},
-                         {"distribution", step.hands.distribution},
-                         {"state", step.state},
-                         {"rolls_back", step.rolls_back},
-                         {"kept", step.kept}});
-  };
-  write_file(join_path(journals, run + ".json"), Json::object({{"gpuready_journal", journal_version},
-                                                               {"purpose", purpose},
-                                                               {"arguments", arguments},
-                                                               {"folder", directory},
-                                                               {"state", state},
-                                                               {"unfinished_parts", unfinished_parts},
-                                                               {"steps", Json::array(steps, entry)}})
-                                                     .str());
+  write_file(join_path(journals, run + ".json"), to_json(*this).with({{"gpuready_journal", journal_version}}).str());
 }
 
-std::vector<Journal> read_journals() {
+std::vector<Journal> read_journals(const Environment& environment) {
   std::vector<Journal> journals;
-  if (state_directory().empty() || !FileSystem().is_directory(state_directory())) return journals;
-  for (const auto& path : FileSystem().glob(own_state(false), "journals/*.json"))
+  if (!FileSystem().is_directory(state_directory(environment))) return journals;
+  for (const auto& path : FileSystem().glob(trusted_state(environment, Rights::user), "journals/*.json"))
     journals.push_back(read_journal(path));
   return journals;
 }
 
-Journal journal_for(const std::string& purpose, const Strings& arguments) {
-  const std::string directory = native::current_directory();
-  const std::vector<Journal> journals = read_journals();
+Journal journal_for(const Environment& environment, const std::string& purpose, const Strings& arguments) {
+  const std::string& directory = environment.directory();
+  const std::vector<Journal> journals = read_journals(environment);
   const auto found = std::find_if(journals.rbegin(), journals.rend(), [&](const Journal& one) {
-    return one.state == "unfinished" && one.purpose == purpose && one.directory == directory;
+    return one.state == RunState::unfinished && one.purpose == purpose && one.directory == directory;
   });
   Journal journal = found != journals.rend()
                         ? *found
@@ -105,9 +69,9 @@ Journal journal_for(const std::string& purpose, const Strings& arguments) {
   return journal;
 }
 
-std::shared_ptr<void> lock_journals() {
-  auto lock = try_lock(join_path(own_state(false), "lock"));
-  if (!lock) throw Error("another gpuready is changing this machine. Wait for it to end, and run this again");
+std::shared_ptr<void> lock_journals(const Environment& environment) {
+  auto lock = try_lock(join_path(trusted_state(environment, Rights::user), "lock"));
+  require(lock != nullptr, msg::machine_locked());
   return lock;
 }
 

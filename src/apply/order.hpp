@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "plan/step.hpp"
 
 // The order in which a run takes its steps, so that installed Python and conda packages are replaced last of all.
@@ -14,15 +12,15 @@ struct PackageBatch {
   /// environment is yet to be made in WSL.
   bool fetched_late = false;
 
-  [[nodiscard]] bool uses_conda() const { return steps.front().does(Verb::conda_install); }
-  /// One for each step of pip's. conda gets all of its packages in one.
+  [[nodiscard]] bool uses_conda() const { return steps.front().does<change::CondaInstall>(); }
+  /// Returns one change for each step of pip's. conda gets all of its packages in one.
   [[nodiscard]] std::vector<Change> changes() const;
 };
 
 /// Whether a WSL distribution can be worked in only after this step.
 bool prepares_distribution(const Step& step);
 
-/// The batches among these steps, pip's first. Those of a WSL distribution that is not ready yet are left out.
+/// Returns the batches among these steps, pip's first. Those of a WSL distribution that is not ready yet are left out.
 std::vector<PackageBatch> package_batches(const Steps& steps);
 
 /// Moves each batch's steps together, behind every step that does not depend on them.

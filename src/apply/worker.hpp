@@ -1,33 +1,39 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "changes/change.hpp"
+#include "host/environment.hpp"
 #include "knowledge/knowledge.hpp"
+#include "messages/progress.hpp"
 
 // A step is done by this process, or by another gpuready: as the administrator, or inside a WSL distribution. Only
 // typed changes pass between them.
 namespace gpuready {
 
-/// The first argument by which gpuready starts itself for such work.
+/// The first argument by which gpuready starts itself as a worker.
 inline constexpr std::string_view worker_argument = "--internal-change";
 
-/// Who does a step, and where.
-struct Hands {
+/// What every function of a run works with.
+struct RunContext {
+  const Knowledge& knowledge;
+  Environment environment;
+  /// Receives downloads, the commands of package managers, and warnings.
+  Progress progress;
+  /// Is called before each step.
+  std::function<void(std::size_t number, std::size_t count, const Message& summary)> announce;
+};
+
+/// With whose rights a step is done, and where.
+struct RunAs {
   bool administrator = false;
-  /// From Windows; empty for here.
+  /// The WSL distribution, from Windows; empty for here.
   std::string distribution;
 
-  /// Each time, an administrator has to agree. So steps that follow one another are handed over together.
-  [[nodiscard]] bool ask_each_time() const;
-  bool operator==(const Hands&) const = default;
+  /// Whether an administrator has to agree each time. Steps that follow one another then go to one worker.
+  [[nodiscard]] bool asks_each_time() const;
+  bool operator==(const RunAs&) const = default;
 };
 
 enum class WorkerAction {
-  /// Makes the change.
   make,
   /// Gets what the change needs; without a change, what reverting the step needs.
   fetch,
@@ -38,28 +44,31 @@ enum class WorkerAction {
   clean,
 };
 
-struct Order {
+struct WorkerTask {
   int step = 0;
   WorkerAction action = WorkerAction::make;
   std::optional<Change> change;
 };
 
-struct Receipt {
-  /// How many of the orders were carried out, and why the next one was not.
-  std::size_t done = 0;
-  std::string error;
+struct WorkerResult {
+  FIELDS;
+  /// How many of the tasks were done, and why the next one was not.
+  std::size_t FIELD(done);
+  std::optional<Message> FIELD(error);
   /// What could not be reverted.
-  Strings left;
+  Messages FIELD(left);
   /// Whether a fetch has prepared a change, which is then to be committed.
-  bool fetched = false;
+  bool FIELD(fetched);
   /// The bytes that the changes have kept for undo.
-  std::uint64_t kept = 0;
+  std::uint64_t FIELD(kept);
 };
 
-Receipt hand_over(const Knowledge& knowledge, const Hands& hands, const std::string& run,
-                  const std::vector<Order>& orders);
-/// The other end. It trusts nothing in `arguments`, and uses only the tables that are compiled in. Returns what to
-/// print.
-std::string work_as_told(const Strings& arguments);
+/// Does the tasks in order, in this process or in a worker, until one fails.
+WorkerResult run_tasks(const RunContext& context, const RunAs& run_as, const std::string& run,
+                       const std::vector<WorkerTask>& tasks);
+/// Entry point of a worker. Validates every argument again, and uses only the tables that are compiled in. Standard
+/// output must get what is passed to `to_parent`, at once, and then what is returned.
+std::string run_worker(const Environment& environment, const Strings& arguments, const Progress& log,
+                       const std::function<void(std::string_view)>& to_parent);
 
 }  // namespace gpuready

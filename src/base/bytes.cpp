@@ -4,19 +4,19 @@
 #include <functional>
 
 #include "base/error.hpp"
-#include "base/format.hpp"
 #include "base/list.hpp"
+#include "msg/base.hpp"
 
 namespace gpuready {
 
 void ByteSource::require(std::uint64_t offset, std::uint64_t count) const {
   if (offset <= size() && count <= size() - offset) return;
-  throw Error(strf("truncated or damaged: it refers to {} bytes at offset {}, but ends at {}", count, offset, size()));
+  throw Error(msg::read_past_end({.end = size(), .offset = offset, .size = count}));
 }
 
 std::string ByteSource::read(std::uint64_t offset, std::uint64_t count) const {
   require(offset, count);
-  if (count > largest_read) throw Error(strf("a table of {} bytes is over the limit of 64 MiB", count));
+  if (count > largest_read) throw Error(msg::table_too_large(count));
   std::string bytes(count, '\0');
   fill(offset, bytes.data(), bytes.size());
   return bytes;
@@ -33,7 +33,7 @@ std::string ByteSource::read_string(std::uint64_t offset) const {
     if (const auto end = bytes.find('\0'); end != std::string::npos) return bytes.erase(end);
     if (bytes.size() < count) break;
   }
-  throw Error(strf("truncated or damaged: the name at offset {} has no end", offset));
+  throw Error(msg::name_without_end(offset));
 }
 
 std::optional<std::uint64_t> ByteSource::find(std::string_view needle, std::uint64_t from) const {
@@ -70,15 +70,14 @@ Slice::Slice(const ByteSource& whole, std::uint64_t offset, std::uint64_t count)
 }
 
 std::uint64_t little_endian(std::string_view bytes, std::size_t offset, std::size_t width) {
-  if (offset > bytes.size() || width > bytes.size() - offset)
-    throw Error("truncated or damaged: a header is cut short");
+  if (offset > bytes.size() || width > bytes.size() - offset) throw Error(msg::header_cut_short());
   std::uint64_t value = 0;
   for (std::size_t i = width; i-- > 0;) value = value << 8U | static_cast<unsigned char>(bytes[offset + i]);
   return value;
 }
 
 std::string_view string_at(std::string_view table, std::uint64_t offset) {
-  if (offset >= table.size()) throw Error("damaged: a name lies outside its table");
+  if (offset >= table.size()) throw Error(msg::name_outside_table());
   table = table.substr(offset, 4096);
   return table.substr(0, table.find('\0'));
 }

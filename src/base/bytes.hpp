@@ -24,19 +24,19 @@ class ByteSource {
 
   /// Throws Error unless the range lies inside.
   void require(std::uint64_t offset, std::uint64_t count) const;
-  /// Exactly `count` bytes, or an Error.
+  /// Returns exactly `count` bytes, or throws Error.
   [[nodiscard]] std::string read(std::uint64_t offset, std::uint64_t count) const;
-  /// As many of `count` bytes as there are.
+  /// Returns as many of `count` bytes as there are.
   [[nodiscard]] std::string read_some(std::uint64_t offset, std::uint64_t count) const;
-  /// A string that ends in NUL.
+  /// Returns the string that ends at the next NUL, or throws Error.
   [[nodiscard]] std::string read_string(std::uint64_t offset) const;
-  /// The offset of the first `needle` at or after `from`, in constant memory.
+  /// Returns the offset of the first `needle` at or after `from`, in constant memory.
   [[nodiscard]] std::optional<std::uint64_t> find(std::string_view needle, std::uint64_t from = 0) const;
 
  private:
   friend class BufferedSource;
   friend class Slice;
-  /// The range is already checked.
+  /// Copies a range that has been checked already.
   virtual void fill(std::uint64_t offset, char* out, std::size_t count) const = 0;
 };
 
@@ -84,14 +84,14 @@ class Slice final : public ByteSource {
   std::uint64_t size_;
 };
 
-/// A little-endian number of `width` bytes, or an Error if `bytes` is too short.
+/// Returns a little-endian number of `width` bytes, or throws Error if `bytes` is too short.
 std::uint64_t little_endian(std::string_view bytes, std::size_t offset, std::size_t width);
 inline std::uint32_t u8(std::string_view bytes, std::size_t offset) { return little_endian(bytes, offset, 1); }
 inline std::uint32_t u16(std::string_view bytes, std::size_t offset) { return little_endian(bytes, offset, 2); }
 inline std::uint32_t u32(std::string_view bytes, std::size_t offset) { return little_endian(bytes, offset, 4); }
 inline std::uint64_t u64(std::string_view bytes, std::size_t offset) { return little_endian(bytes, offset, 8); }
 
-/// The string that starts at `offset` of a string table, cut at 4,096 bytes.
+/// Returns the string that starts at `offset` of a string table, cut at 4,096 bytes.
 std::string_view string_at(std::string_view table, std::uint64_t offset);
 
 }  // namespace gpuready

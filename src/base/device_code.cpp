@@ -22,7 +22,8 @@ std::string ComputeCapability::sm() const { return strf("sm_{}", number); }
 std::optional<Target> Target::parse(std::string_view text) {
   if (!text.starts_with("sm_") && !text.starts_with("compute_")) return std::nullopt;
   const Kind its_kind = text.starts_with("sm_") ? Kind::cubin : Kind::ptx;
-  const Scope its_scope = text.ends_with('a') ? Scope::exact : text.ends_with('f') ? Scope::family : Scope::portable;
+  Scope its_scope = text.ends_with('a') ? Scope::exact : Scope::portable;
+  if (text.ends_with('f')) its_scope = Scope::family;
   if (its_scope != Scope::portable) text.remove_suffix(1);
   const auto its_capability = ComputeCapability::parse(after(text, "_"));
   if (!its_capability) return std::nullopt;
@@ -30,7 +31,7 @@ std::optional<Target> Target::parse(std::string_view text) {
 }
 
 std::string Target::str() const {
-  const char* suffix = scope == Scope::exact ? "a" : scope == Scope::family ? "f" : "";
+  const char* suffix = std::array{"", "a", "f"}.at(static_cast<std::size_t>(scope));
   return strf("{}_{}{}", kind == Kind::cubin ? "sm" : "compute", capability.number, suffix);
 }
 

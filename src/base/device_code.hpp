@@ -1,11 +1,8 @@
 #pragma once
 
 #include <compare>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
 
+#include "base/field_tags.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 
@@ -43,23 +40,25 @@ struct Target {
 
 /// The device code in a file, summed up by target.
 struct DeviceCode {
+  FIELDS;
   struct Entry {
-    Target target;
+    FIELDS;
+    Target FIELD(target);
     /// PTX only: the oldest instruction set version among the pieces.
-    std::optional<Version> ptx_version;
-    int count = 1;
+    std::optional<Version> FIELD(ptx_version);
+    int FIELD_OR(count, 1);
   };
 
   /// Sorted by target.
-  std::vector<Entry> entries;
+  std::vector<Entry> FIELD(entries);
   /// The newest toolkit that a cubin names as its maker. Compressed cubins are not opened.
-  std::optional<Version> toolkit;
+  std::optional<Version> FIELD(toolkit);
   /// The lowest architecture whose cubin is in format 8, which reached older architectures later than new ones.
-  std::optional<ComputeCapability> lowest_in_format_8;
+  std::optional<ComputeCapability> FIELD(lowest_in_format_8);
   /// Holds link-time IR, which a linker has to finish before any GPU can run it.
-  bool link_time_ir = false;
+  bool FIELD(link_time_ir);
   /// Some of it was compiled with -G.
-  bool debug = false;
+  bool FIELD(debug);
 
   void add(const Entry& entry);
   void add_toolkit(const Version& version);

@@ -1,5 +1,8 @@
 #include "base/encoding.hpp"
 
+#include <bit>
+#include <utility>
+
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/text.hpp"
@@ -9,79 +12,91 @@ namespace {
 
 unsigned byte_at(std::string_view text, std::size_t index) { return static_cast<unsigned char>(text[index]); }
 
-void append_utf8(std::string& out, unsigned point) {
-  const auto put = [&](unsigned value) { out.push_back(static_cast<char>(value)); };
-  if (point < 0x80) return put(point);
-  const unsigned extra = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  put((0xFF80U >> extra) | (point >> (6 * extra)));
-  for (unsigned i = extra; i-- > 0;) put(0x80U | ((point >> (6 * i)) & 0x3FU));
-}
-
-/// The length of the printable character that starts `text`, or 0.
-std::size_t printable_length(std::string_view text) {
+/// Returns the length of the valid UTF-8 character that starts `text`, or 0.
+std::size_t character_length(std::string_view text) {
   const unsigned lead = byte_at(text, 0);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
-  const std::size_t length = lead < 0xC2 || lead > 0xF4 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  if (length == 0 || length > text.size()) return 0;
+  if (lead < 0x80) return 1;
+  const std::size_t length = std::countl_one(static_cast<unsigned char>(lead));
+  if (lead < 0xC2 || length > 4 || length > text.size()) return 0;
   unsigned point = lead & (0x7FU >> length);
   for (std::size_t i = 1; i < length; ++i) {
     if ((byte_at(text, i) & 0xC0U) != 0x80) return 0;
     point = point << 6U | (byte_at(text, i) & 0x3FU);
   }
-  const unsigned lowest = length == 2 ? 0xA0 : length == 3 ? 0x800 : 0x10000;
-  const bool reorders_text = (point >= 0x202A && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
-  return point < lowest || point > 0x10FFFF || (point >= 0xD800 && point < 0xE000) || reorders_text ? 0 : length;
+  const bool overlong = length > 2 && point < (length == 3 ? 0x800U : 0x10000U);
+  return overlong || point > 0x10FFFF || (point >= 0xD800 && point < 0xE000) ? 0 : length;
+}
+
+/// Whether one UTF-8 character is a control character, or reorders the text round it.
+bool steers_terminal(std::string_view character) {
+  const auto within = [&](std::string_view low, std::string_view high) {
+    return character >= low && character <= high;
+  };
+  return character < " " || within("\x7F", "\xC2\x9F") ||
+         within("\xE2\x80\xAA", "\xE2\x80\xAE") ||  // NOLINT(misc-misleading-bidirectional)
+         within("\xE2\x81\xA6", "\xE2\x81\xA9");    // NOLINT(misc-misleading-bidirectional)
 }
 
 }  // namespace
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) {
-    return byte_at(bytes, at + (big_endian ? 1 : 0)) | byte_at(bytes, at + (big_endian ? 0 : 1)) << 8U;
-  };
-  std::string out;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    unsigned point = unit(at);
-    if ((point & 0xFC00U) == 0xD800 && at + 3 < bytes.size() && (unit(at + 2) & 0xFC00U) == 0xDC00) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3FFU) << 10U) + (unit(at) & 0x3FFU);
-    }
-    append_utf8(out, (point & 0x1FF800U) == 0xD800 ? 0xFFFD : point);
+bool has_utf16_mark(std::string_view bytes) { return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"); }
+
+std::string TextDecoder::feed(std::string_view bytes) {
+  pending_ += bytes;
+  if (!started_ && pending_.size() < 3) return "";
+  read_mark();
+  if (encoding_ == encoding::utf8) return decode(pending_.size());
+  // UTF-16 may be cut inside a unit, or between the two units of a pair.
+  const std::size_t whole = pending_.size() / 2 * 2;
+  const bool in_pair =
+      whole > 0 && (byte_at(pending_, whole - (encoding_ == encoding::utf16le ? 1 : 2)) & 0xFCU) == 0xD8;
+  return decode(in_pair ? whole - 2 : whole);
+}
+
+std::string TextDecoder::finish() {
+  read_mark();
+  return decode(pending_.size());
+}
+
+void TextDecoder::read_mark() {
+  if (std::exchange(started_, true)) return;
+  for (const auto& [mark, name] : {std::pair<std::string_view, const char*>("\xEF\xBB\xBF", encoding::utf8),
+                                   {"\xFF\xFE", encoding::utf16le},
+                                   {"\xFE\xFF", encoding::utf16be}}) {
+    if (!pending_.starts_with(mark)) continue;
+    encoding_ = name;
+    return static_cast<void>(pending_.erase(0, mark.size()));
   }
-  return out;
+}
+
+std::string TextDecoder::decode(std::size_t count) {
+  std::string bytes = std::exchange(pending_, pending_.substr(count));
+  bytes.resize(count);
+  return encoding_ == encoding::utf8 ? std::move(bytes) : convert_encoding(bytes, encoding_);
+}
+
+std::string decode_text(std::string_view bytes, const std::string& without_mark) {
+  TextDecoder decoder(without_mark);
+  std::string text = decoder.feed(bytes);
+  text += decoder.finish();
+  return contains(text, "\r") ? replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n") : std::move(text);
 }
 
 bool is_utf8(std::string_view text) {
-  for (std::size_t at = 0; at < text.size();) {
-    const unsigned lead = byte_at(text, at++);
-    if (lead < 0x80) continue;
-    if (lead < 0xC2 || lead > 0xF4) return false;
-    for (int left = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3; left > 0; --left) {
-      if (at == text.size() || (byte_at(text, at++) & 0xC0U) != 0x80) return false;
-    }
+  for (std::size_t length = 1; !text.empty(); text.remove_prefix(length)) {
+    length = character_length(text);
+    if (length == 0) return false;
   }
   return true;
-}
-
-std::string decode_text(std::string_view bytes) {
-  std::string wide;
-  const bool looks_wide = bytes.size() >= 4 && (bytes[0] == 0) != (bytes[1] == 0) &&
-                          (bytes[0] == 0) == (bytes[2] == 0) && (bytes[1] == 0) == (bytes[3] == 0);
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") || looks_wide) {
-    wide = from_utf16(bytes, bytes[0] == '\xFE' || bytes[0] == 0);
-    bytes = wide;
-  }
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-  if (!contains(bytes, "\r")) return std::string(bytes);
-  return replace_all(replace_all(bytes, "\r\n", "\n"), "\r", "\n");
 }
 
 std::string printable(std::string_view text) {
   std::string out;
   while (!text.empty()) {
-    const std::size_t length = printable_length(text);
-    out += length == 0 ? strf("\\x{:02x}", byte_at(text, 0)) : std::string(text.substr(0, length));
-    text.remove_prefix(length == 0 ? 1 : length);
+    const auto character = text.substr(0, character_length(text));
+    const bool safe = !character.empty() && !steers_terminal(character);
+    out += safe ? std::string(character) : strf("\\x{:02x}", byte_at(text, 0));
+    text.remove_prefix(safe ? character.size() : 1);
   }
   return out;
 }
@@ -97,12 +112,15 @@ bool is_ascii(std::string_view text) {
   return all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
 }
 
-std::string powershell_quote(std::string_view word, bool argument) {
+std::string powershell_quote(std::string_view word) {
   const auto plain = [](char c) { return is_letter(c) || is_digit(c) || contains("_-+=./:\\", {&c, 1}); };
   // PowerShell splits an option at a dot or a colon.
   const bool splits = word.starts_with('-') && word.find_first_of(".:") != std::string_view::npos;
-  if (argument && !word.empty() && all_of(word, plain) && !splits) return std::string(word);
-  std::string quoted = printable(word);
+  return !word.empty() && all_of(word, plain) && !splits ? std::string(word) : powershell_string(word);
+}
+
+std::string powershell_string(std::string_view text) {
+  std::string quoted = printable(text);
   for (const std::string mark : {"'", "\u2018", "\u2019", "\u201A", "\u201B"})
     quoted = replace_all(quoted, mark, mark + mark);
   return "'" + quoted + "'";

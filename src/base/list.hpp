@@ -22,7 +22,7 @@ bool all_of(const Range& range, Test test) {
   return std::all_of(std::begin(range), std::end(range), test);
 }
 
-/// The first element that passes `test`, or null.
+/// Returns the first element that passes `test`, or null.
 template <typename Range, typename Test>
 auto* first_where(Range& range, Test test) {
   const auto found = std::find_if(std::begin(range), std::end(range), test);

@@ -1,43 +1,39 @@
 #include "base/loaded_library.hpp"
 
-namespace gpuready {
+#include <array>
 
-std::string_view name_of(FoundBy rule) {
-  switch (rule) {
-    case FoundBy::nothing:
-      return "not found";
-    case FoundBy::path:
-      return "path";
-    case FoundBy::interpreter:
-      return "interpreter";
-    case FoundBy::preload:
-      return "preload";
-    case FoundBy::rpath:
-      return "RPATH";
-    case FoundBy::library_path:
-      return "LD_LIBRARY_PATH";
-    case FoundBy::runpath:
-      return "RUNPATH";
-    case FoundBy::cache:
-      return "cache";
-    case FoundBy::default_directory:
-      return "default";
-    case FoundBy::same_package:
-      return "same package";
-    case FoundBy::program_directory:
-      return "program folder";
-    case FoundBy::system_directory:
-      return "system folder";
-    case FoundBy::search_path:
-      return "PATH";
-    case FoundBy::windows:
-      return "part of Windows";
-    case FoundBy::added_directory:
-      return "added folder";
-    case FoundBy::redistributable:
-      return "Visual C++ runtime";
-  }
-  return {};
+#include "msg/base.hpp"
+
+namespace gpuready {
+namespace {
+
+/// The JSON value of each rule, in the order of the enum, and its words for people where they differ by language.
+constexpr std::array<std::pair<const char*, Message (*)()>, 16> loader_rules{{
+    {"not found", msg::found_nowhere},
+    {"path", msg::found_by_path},
+    {"interpreter", msg::found_as_interpreter},
+    {"preload", msg::found_as_preload},
+    {"RPATH", nullptr},
+    {"LD_LIBRARY_PATH", nullptr},
+    {"RUNPATH", nullptr},
+    {"cache", msg::found_in_cache},
+    {"default", msg::found_by_default},
+    {"same package", msg::found_in_package},
+    {"program folder", msg::found_beside_program},
+    {"system folder", msg::found_in_system_directory},
+    {"PATH", nullptr},
+    {"part of Windows", msg::found_in_windows},
+    {"added folder", msg::found_in_added_directory},
+    {"Visual C++ runtime", msg::found_in_redistributable},
+}};
+
+}  // namespace
+
+std::string_view name_of(FoundBy rule) { return loader_rules.at(static_cast<std::size_t>(rule)).first; }
+
+Message describe(FoundBy rule) {
+  const auto& [name, message] = loader_rules.at(static_cast<std::size_t>(rule));
+  return message == nullptr ? verbatim(name) : message();
 }
 
 }  // namespace gpuready

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
+#include "base/field_tags.hpp"
+#include "base/message.hpp"
 #include "base/text.hpp"
 
 namespace gpuready {
@@ -31,31 +28,38 @@ enum class FoundBy {
   /// A part of the Visual C++ runtime, where no Windows is at hand to look it up in.
   redistributable,
 };
+SPELLINGS(FoundBy, "nothing", "path", "interpreter", "preload", "rpath", "library_path", "runpath", "cache",
+          "default_folder", "same_package", "program_folder", "system_folder", "search_path", "windows", "added_folder",
+          "redistributable")
 
-/// "RPATH", "LD_LIBRARY_PATH", "cache" and so on.
+/// The rule's name in reports: "RPATH", "LD_LIBRARY_PATH", "cache" and so on.
 std::string_view name_of(FoundBy rule);
+/// The same for people.
+Message describe(FoundBy rule);
 
 /// One library that a process asks for, and what the loader makes of it.
 struct LoadedLibrary {
+  FIELDS;
   /// A symbol version or a symbol that another file wants from this one, in vain.
   struct Gap {
-    std::string what;
-    std::string wanted_by;
+    FIELDS;
+    std::string FIELD(what, Redact::never);
+    std::string FIELD(wanted_by);
     bool operator==(const Gap&) const = default;
   };
 
-  std::string name;
+  std::string FIELD(name);
   /// Where the loader opens it, links not followed.
-  std::optional<std::string> path;
-  FoundBy found_by = FoundBy::nothing;
+  std::optional<std::string> FIELD(path);
+  FoundBy FIELD_OR(found_by, FoundBy::nothing);
   /// The file that first asked for it.
-  std::string needed_by;
-  /// Why the file at `path` cannot be loaded, if it cannot.
-  std::string damage;
-  std::vector<Gap> missing_versions;
-  std::vector<Gap> missing_symbols;
+  std::string FIELD(needed_by);
+  /// Why the file at `path` cannot be loaded; empty if it can.
+  Message FIELD(damage);
+  std::vector<Gap> FIELD(missing_versions);
+  std::vector<Gap> FIELD(missing_symbols);
   /// Other copies further down the search order.
-  Strings shadows;
+  Strings FIELD(shadows);
 
   [[nodiscard]] bool absent() const { return !path && found_by == FoundBy::nothing; }
   [[nodiscard]] bool incomplete() const { return !missing_versions.empty() || !missing_symbols.empty(); }

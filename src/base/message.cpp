@@ -45,6 +45,24 @@ Message::Message(std::string id, std::string pattern, std::vector<Argument> argu
     content_ = std::make_shared<const Content>(Content{std::move(id), std::move(pattern), std::move(arguments)});
 }
 
+Message Message::from(const char* id, const char* pattern,
+                      std::initializer_list<std::pair<const char*, const Message*>> arguments) {
+  std::vector<Argument> copied;
+  copied.reserve(arguments.size());
+  for (const auto& [name, value] : arguments) copied.push_back({name, *value});
+  return {id, pattern, std::move(copied)};
+}
+
+Message::Message(const Message& other) = default;
+Message::Message(Message&& other) noexcept = default;
+Message& Message::operator=(const Message& other) = default;
+Message& Message::operator=(Message&& other) noexcept = default;
+Message::~Message() = default;
+
+MessageValue::MessageValue(const std::string& text) : message(verbatim(text)) {}
+MessageValue::MessageValue(std::string_view text) : message(verbatim(std::string(text))) {}
+MessageValue::MessageValue(const char* text) : message(verbatim(text)) {}
+
 const std::string& Message::id() const { return Content::of(*this).id; }
 const std::string& Message::pattern() const { return Content::of(*this).pattern; }
 const std::vector<Message::Argument>& Message::arguments() const { return Content::of(*this).arguments; }

@@ -3,9 +3,6 @@
 #include <concepts>
 #include <functional>
 #include <memory>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "base/text.hpp"
 
@@ -22,6 +19,15 @@ class Message {
   Message() = default;
   /// In `pattern`, which is English, {name} stands for the argument of that name. Any other brace is text.
   Message(std::string id, std::string pattern, std::vector<Argument> arguments);
+  /// The same, for the generated functions.
+  static Message from(const char* id, const char* pattern,
+                      std::initializer_list<std::pair<const char*, const Message*>> arguments);
+  // Not inline: thousands of places copy and destroy messages, and that would slow the build.
+  Message(const Message& other);
+  Message(Message&& other) noexcept;
+  Message& operator=(const Message& other);
+  Message& operator=(Message&& other) noexcept;
+  ~Message();
 
   [[nodiscard]] bool empty() const { return content_ == nullptr; }
   /// "layer.name"; empty for verbatim() text.
@@ -69,9 +75,9 @@ Message sentences(Messages items);
 struct MessageValue {
   // NOLINTBEGIN(google-explicit-constructor)
   MessageValue(Message value) : message(std::move(value)) {}
-  MessageValue(std::string text) : message(verbatim(std::move(text))) {}
-  MessageValue(std::string_view text) : MessageValue(std::string(text)) {}
-  MessageValue(const char* text) : MessageValue(std::string(text)) {}
+  MessageValue(const std::string& text);
+  MessageValue(std::string_view text);
+  MessageValue(const char* text);
   template <std::integral Number>
   MessageValue(Number number) : MessageValue(std::to_string(number)) {
     static_assert(sizeof(Number) > 1, "a bool or a char is no argument");

@@ -8,7 +8,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
-#include "base/format.hpp"
+#include "msg/base.hpp"
 
 namespace gpuready {
 namespace {
@@ -24,7 +24,8 @@ RE2::Options over_bytes(std::int64_t memory) {
 re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()}; }
 
 void require_valid(const RE2& expression) {
-  if (!expression.ok()) throw Error(strf("the pattern {} is malformed: {}", expression.pattern(), expression.error()));
+  if (!expression.ok())
+    throw Error(msg::pattern_malformed({.pattern = expression.pattern(), .reason = expression.error()}));
 }
 
 std::optional<Match> search(const RE2& expression, std::string_view text, std::size_t from) {
@@ -101,7 +102,7 @@ struct PatternSet::Compiled {
     expressions.Compile(&parts);
     for (const auto& part : parts) literals.Add(RE2::QuoteMeta(part), nullptr);
     literal_count = parts.size();
-    if (!literals.Compile()) throw Error("there are too many patterns");
+    if (!literals.Compile()) throw Error(msg::too_many_patterns());
   }
 };
 

@@ -1,12 +1,7 @@
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "base/text.hpp"
 
@@ -16,7 +11,7 @@ namespace gpuready {
 struct Match {
   std::size_t start = 0;
   std::size_t end = 0;
-  /// From the first group on. One that took no part is empty.
+  /// The text of each group. A group that took no part is empty.
   Strings groups;
 };
 
@@ -28,7 +23,7 @@ class Pattern {
   [[nodiscard]] bool in(std::string_view text) const;
   [[nodiscard]] std::optional<Match> first(std::string_view text, std::size_t from = 0) const;
   [[nodiscard]] std::vector<Match> all(std::string_view text, std::size_t most) const;
-  /// `text` with each match exchanged for what `with` makes of it.
+  /// Returns `text` with each match replaced by what `with` makes of it.
   [[nodiscard]] std::string replace(std::string_view text, const std::function<std::string(const Match&)>& with) const;
 
  private:
@@ -43,7 +38,7 @@ class PatternSet {
   /// Throws Error for a malformed expression.
   explicit PatternSet(const Strings& expressions);
 
-  /// The indexes of the expressions that may match.
+  /// Returns the indexes of the expressions that may match.
   [[nodiscard]] std::vector<int> candidates(std::string_view text) const;
   [[nodiscard]] std::optional<Match> first(int index, std::string_view text, std::size_t from) const;
 

@@ -1,6 +1,5 @@
 #include "base/requirement.hpp"
 
-#include <map>
 #include <mutex>
 
 #include "base/list.hpp"
@@ -45,10 +44,8 @@ bool holds(const Clause& clause, const Version& version) {
   if (comparison == "<=") return version <= bound;
   if (comparison == ">") return version > bound;
   if (comparison == "<") return version < bound;
-  if (comparison == "~=") {
-    return version >= bound && version.first(bound.size() - 1) == bound.first(bound.size() - 1);
-  }
-  const bool same = clause.wildcard ? version.first(bound.size()) == bound : version == bound;
+  if (comparison == "~=") return version >= bound && std::is_eq(version.compare(bound, bound.size() - 1));
+  const bool same = clause.wildcard ? std::is_eq(version.compare(bound, bound.size())) : version == bound;
   return same != (comparison == "!=");
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/field_tags.hpp"
 #include "base/version.hpp"
 
 namespace gpuready {
@@ -24,9 +25,10 @@ std::optional<Version> cuda_of_tag(std::string_view tag);
 
 /// One Requires-Dist line.
 struct Requirement {
-  std::string name;
-  std::string specifiers;
-  std::string marker;
+  FIELDS;
+  std::string FIELD(name, Redact::as_label);
+  std::string FIELD(specifiers, Redact::as_label);
+  std::string FIELD(marker, Redact::never);
 
   /// Nothing for a URL or a path.
   static std::optional<Requirement> parse(std::string_view line);

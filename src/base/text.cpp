@@ -60,11 +60,6 @@ std::string join(const Strings& parts, std::string_view separator) {
   return result;
 }
 
-std::string join_and(const Strings& parts) {
-  if (parts.size() < 2) return join(parts, "");
-  return join({parts.begin(), parts.end() - 1}, ", ") + " and " + parts.back();
-}
-
 std::string_view after(std::string_view text, std::string_view marker) {
   const auto at = text.find(marker);
   return at == npos ? std::string_view() : text.substr(at + marker.size());

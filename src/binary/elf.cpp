@@ -1,7 +1,9 @@
 #include "binary/elf.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
-#include "binary/elf_tags.hpp"
+#include "msg/binary.hpp"
 
 namespace gpuready {
 namespace {
@@ -13,39 +15,100 @@ constexpr std::size_t most_records = 4096;
 constexpr std::size_t longest_name = 4096;
 
 void limit_records(std::size_t count) {
-  if (count > most_records) throw Error("damaged: a dynamic table has more than the limit of 4,096 records");
+  if (count > most_records) throw Error(msg::too_many_records());
 }
 
 std::string short_name(std::string name) {
-  if (name.size() > longest_name) throw Error("damaged: a name is longer than the limit of 4,096 bytes");
+  if (name.size() > longest_name) throw Error(msg::name_too_long());
   return name;
+}
+
+constexpr std::size_t longest_chain = 65536;
+constexpr std::uint64_t most_symbols = 4'000'000;
+
+std::uint32_t word_at(const ByteSource& source, std::uint64_t offset) { return u32(source.read(offset, 4), 0); }
+
+void extend(std::vector<std::uint64_t>& chain, std::uint64_t index) {
+  if (chain.size() == longest_chain) throw Error(msg::endless_hash_chain());
+  chain.push_back(index);
+}
+
+class GnuHash {
+ public:
+  GnuHash(const ByteSource& source, std::uint64_t offset, bool wide) : source_(source) {
+    const std::string header = source.read(offset, 16);
+    buckets_ = u32(header, 0);
+    first_symbol_ = u32(header, 4);
+    buckets_at_ = offset + 16 + std::uint64_t{u32(header, 8)} * (wide ? 8 : 4);
+    if (buckets_ == 0) throw Error(msg::no_hash_buckets());
+  }
+
+  [[nodiscard]] std::vector<std::uint64_t> chain_of(std::string_view symbol) const {
+    std::uint32_t hash = 5381;
+    for (const char c : symbol) hash = hash * 33 + static_cast<unsigned char>(c);
+    return chain_from(word_at(source_, buckets_at_ + hash % buckets_ * 4));
+  }
+
+  [[nodiscard]] std::uint64_t symbol_count() const {
+    const std::string buckets = source_.read(buckets_at_, buckets_ * 4);
+    std::uint32_t last = 0;
+    for (std::size_t at = 0; at < buckets.size(); at += 4) last = std::max(last, u32(buckets, at));
+    const auto chain = chain_from(last);
+    return chain.empty() ? first_symbol_ : chain.back() + 1;
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::uint64_t> chain_from(std::uint64_t index) const {
+    std::vector<std::uint64_t> chain;
+    for (; index != 0 && index >= first_symbol_; ++index) {
+      extend(chain, index);
+      if ((word_at(source_, buckets_at_ + (buckets_ + index - first_symbol_) * 4) & 1U) != 0) break;
+    }
+    return chain;
+  }
+
+  const ByteSource& source_;
+  std::uint64_t buckets_ = 0;
+  std::uint64_t first_symbol_ = 0;
+  std::uint64_t buckets_at_ = 0;
+};
+
+std::vector<std::uint64_t> classic_chain(const ByteSource& source, std::uint64_t table, std::string_view symbol) {
+  std::uint32_t hash = 0;
+  for (const char c : symbol) {
+    hash = (hash << 4U) + static_cast<unsigned char>(c);
+    hash = (hash ^ ((hash & 0xF0000000U) >> 24U)) & 0x0FFFFFFFU;
+  }
+  const std::uint64_t buckets = word_at(source, table);
+  std::vector<std::uint64_t> chain;
+  for (std::uint64_t index = buckets == 0 ? 0 : word_at(source, table + 8 + hash % buckets * 4); index != 0;
+       index = word_at(source, table + 8 + (buckets + index) * 4)) {
+    extend(chain, index);
+  }
+  return chain;
 }
 
 }  // namespace
 
 ElfHeader ElfHeader::read(const ByteSource& source) {
   const std::string bytes = source.read_some(0, 64);
-  if (bytes.empty()) throw Error("the file is empty");
-  if (!bytes.starts_with(elf_magic)) throw Error("it is not an ELF file");
-  if (u8(bytes, 5) == 2) throw Error("it is a big-endian ELF file, which CUDA does not support");
-  if (u8(bytes, 5) != 1 || (u8(bytes, 4) != 1 && u8(bytes, 4) != 2)) throw Error("damaged: the ELF header is invalid");
+  if (bytes.empty()) throw Error(msg::file_empty());
+  if (!bytes.starts_with(elf_magic)) throw Error(msg::not_elf());
+  if (u8(bytes, 5) == 2) throw Error(msg::big_endian());
+  if (u8(bytes, 5) != 1 || (u8(bytes, 4) != 1 && u8(bytes, 4) != 2)) throw Error(msg::bad_elf_header());
   const bool is_wide = u8(bytes, 4) == 2;
   return {is_wide, u8(bytes, 8), u16(bytes, 16), u16(bytes, 18), u32(bytes, 20), u32(bytes, is_wide ? 48 : 36)};
 }
 
 ElfFile::ElfFile(const ByteSource& source)
     : source_(source), header_(ElfHeader::read(source)), raw_header_(source.read(0, header_.wide ? 64 : 52)) {
-  read_segments();
-}
-
-void ElfFile::read_segments() {
   const std::size_t size = header_.wide ? 56 : 32;
   const std::size_t count = u16(raw_header_, header_.wide ? 56 : 44);
   if (count == 0 && header_.type != ElfHeader::object && header_.machine != ElfHeader::cuda) {
-    throw Error("damaged: it has no program headers");
+    throw Error(msg::no_program_headers());
   }
   if (count == 0) return;
-  if (u16(raw_header_, header_.wide ? 54 : 42) != size) throw Error("damaged: the program headers have a wrong size");
+  if (u16(raw_header_, header_.wide ? 54 : 42) != size) throw Error(msg::bad_program_headers());
   const std::string headers = source_.read(u64_or_32(raw_header_, 32, 28), count * size);
   for (std::size_t i = 0; i < count; ++i) {
     const auto entry = std::string_view(headers).substr(i * size, size);
@@ -75,7 +138,7 @@ std::uint64_t ElfFile::offset_of(std::uint64_t address) const {
       return segment.bytes.offset + (address - segment.address);
     }
   }
-  throw Error("damaged: a dynamic table lies outside the loaded segments");
+  throw Error(msg::table_outside_segments());
 }
 
 std::optional<std::uint64_t> ElfFile::table(std::uint64_t tag) const {
@@ -86,7 +149,7 @@ std::optional<std::uint64_t> ElfFile::table(std::uint64_t tag) const {
 
 std::string ElfFile::dynamic_string(std::uint64_t index) const {
   const auto strings = table(elf_tag::strings);
-  if (!strings || index > source_.size()) throw Error("damaged: a name lies outside the string table");
+  if (!strings || index > source_.size()) throw Error(msg::name_outside_strings());
   return source_.read_string(*strings + index);
 }
 
@@ -99,7 +162,7 @@ std::optional<ElfFile::Range> ElfFile::section(std::string_view name) const {
   // Numbers too large for the header are kept in section 0.
   if (count == 0) count = u64_or_32(source_.read(start, size), 32, 20);
   if (names_index == 0xFFFF) names_index = u32(source_.read(start, size), header_.wide ? 40 : 24);
-  if (count > source_.size() || names_index >= count) throw Error("damaged: the section table is invalid");
+  if (count > source_.size() || names_index >= count) throw Error(msg::bad_section_table());
 
   const std::string headers = source_.read(start, count * size);
   const auto entry = [&](std::uint64_t index) { return std::string_view(headers).substr(index * size, size); };
@@ -107,7 +170,7 @@ std::optional<ElfFile::Range> ElfFile::section(std::string_view name) const {
   const std::string names = source_.read(range(names_index).offset, range(names_index).size);
   const std::string wanted = std::string(name) + '\0';
   for (std::uint64_t i = 0; i < count; ++i) {
-    if (u32(entry(i), 0) >= names.size()) throw Error("damaged: a section's name lies outside its table");
+    if (u32(entry(i), 0) >= names.size()) throw Error(msg::bad_section_name());
     if (names.compare(u32(entry(i), 0), wanted.size(), wanted) != 0) continue;
     if (u32(entry(i), 4) != section_without_bytes) return range(i);
   }
@@ -154,6 +217,67 @@ Linkage ElfFile::linkage() const {
   }
   result.versions_defined = versions_defined();
   result.versions_needed = versions_needed();
+  return result;
+}
+
+// Symbols are found through the hash tables, as the loader finds them: a framework has tens of megabytes of names.
+ElfFile::Symbol ElfFile::symbol_at(std::uint64_t index) const {
+  const auto symbols = table(elf_tag::symbols);
+  if (!symbols) throw Error(msg::no_symbol_table());
+  const std::uint64_t size = header_.wide ? 24 : 16;
+  const std::string entry = source_.read(*symbols + index * size, size);
+  return {u32(entry, 0), u8(entry, header_.wide ? 4 : 12) >> 4U == 2, u16(entry, header_.wide ? 6 : 14) != 0,
+          u64_or_32(entry, 8, 4)};
+}
+
+std::vector<std::uint64_t> ElfFile::hash_chain(std::string_view symbol) const {
+  if (const auto at = table(elf_tag::gnu_hash)) return GnuHash(source_, *at, header_.wide).chain_of(symbol);
+  if (const auto at = table(elf_tag::hash)) return classic_chain(source_, *at, symbol);
+  return {};
+}
+
+std::uint64_t ElfFile::symbol_count() const {
+  if (const auto at = table(elf_tag::hash)) return word_at(source_, *at + 4);
+  const auto at = table(elf_tag::gnu_hash);
+  if (!at) return 0;
+  // A file that exports nothing has a hash table that says nothing of its imports.
+  const std::uint64_t count = GnuHash(source_, *at, header_.wide).symbol_count();
+  const auto listed = count > 1 ? std::nullopt : section(".dynsym");
+  return listed ? listed->size / (header_.wide ? 24 : 16) : count;
+}
+
+std::optional<std::uint64_t> ElfFile::exported_address(std::string_view symbol) const {
+  for (const std::uint64_t index : hash_chain(symbol)) {
+    const Symbol candidate = symbol_at(index);
+    if (candidate.defined && dynamic_string(candidate.name) == symbol) return candidate.address;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> ElfFile::constant(std::string_view symbol, std::size_t size) const {
+  const auto address = exported_address(symbol);
+  if (!address) return std::nullopt;
+  return source_.read(offset_of(*address), size);
+}
+
+std::vector<ElfFile::Import> ElfFile::imports(const std::vector<Linkage::VersionNeed>& needs) const {
+  std::vector<Import> result;
+  const auto versions_at = table(elf_tag::symbol_versions);
+  if (!versions_at || needs.empty()) return result;
+  const std::uint64_t count = symbol_count();
+  if (count > most_symbols) throw Error(msg::too_many_symbols());
+  std::map<std::uint32_t, const std::string*> library_of;
+  for (const auto& need : needs) library_of.emplace(need.index, &need.library);
+
+  const std::string versions = source_.read(*versions_at, count * 2);
+  for (std::uint64_t i = 1; i < count; ++i) {
+    const auto library = library_of.find(u16(versions, i * 2) & 0x7FFFU);
+    if (library == library_of.end()) continue;
+    if (result.size() == longest_chain) throw Error(msg::too_many_imports());
+    const Symbol symbol = symbol_at(i);
+    if (!symbol.defined && !symbol.weak)
+      result.push_back({dynamic_string(symbol.name).substr(0, 4096), *library->second});
+  }
   return result;
 }
 

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "base/bytes.hpp"
 #include "base/text.hpp"
@@ -12,6 +8,22 @@
 namespace gpuready {
 
 inline constexpr std::string_view elf_magic = "\177ELF";
+
+/// Dynamic tags from the ELF specification. <elf.h> does not exist on Windows.
+namespace elf_tag {
+inline constexpr std::uint64_t needed = 1;
+inline constexpr std::uint64_t hash = 4;
+inline constexpr std::uint64_t strings = 5;
+inline constexpr std::uint64_t symbols = 6;
+inline constexpr std::uint64_t soname = 14;
+inline constexpr std::uint64_t rpath = 15;
+inline constexpr std::uint64_t runpath = 29;
+inline constexpr std::uint64_t gnu_hash = 0x6FFFFEF5;
+inline constexpr std::uint64_t symbol_versions = 0x6FFFFFF0;
+inline constexpr std::uint64_t flags_1 = 0x6FFFFFFB;
+inline constexpr std::uint64_t versions_defined = 0x6FFFFFFC;
+inline constexpr std::uint64_t versions_needed = 0x6FFFFFFE;
+}  // namespace elf_tag
 
 struct ElfHeader {
   enum Machine : std::uint32_t { x86 = 3, x86_64 = 62, aarch64 = 183, cuda = 190 };
@@ -73,10 +85,10 @@ class ElfFile {
   [[nodiscard]] std::optional<Range> section(std::string_view name) const;
   [[nodiscard]] Linkage linkage() const;
 
-  /// The symbols that this file must get from the libraries of `needs`.
+  /// Returns the symbols that this file must get from the libraries of `needs`.
   [[nodiscard]] std::vector<Import> imports(const std::vector<Linkage::VersionNeed>& needs) const;
   [[nodiscard]] bool exports(std::string_view symbol) const { return exported_address(symbol).has_value(); }
-  /// The first bytes of an exported constant.
+  /// Returns the first bytes of an exported constant.
   [[nodiscard]] std::optional<std::string> constant(std::string_view symbol, std::size_t size) const;
   [[nodiscard]] std::uint64_t symbol_count() const;
 
@@ -92,14 +104,13 @@ class ElfFile {
     std::uint64_t address = 0;
   };
 
-  /// A field whose offset and width depend on the file's class.
+  /// Reads a field whose offset and width depend on the file's class.
   [[nodiscard]] std::uint64_t u64_or_32(std::string_view bytes, std::size_t wide_at, std::size_t narrow_at) const {
     return header_.wide ? u64(bytes, wide_at) : u32(bytes, narrow_at);
   }
-  void read_segments();
   void read_dynamic(Range range);
   [[nodiscard]] std::uint64_t offset_of(std::uint64_t address) const;
-  /// The file offset of the table that a dynamic tag points at.
+  /// Returns the file offset of the table that a dynamic tag points at.
   [[nodiscard]] std::optional<std::uint64_t> table(std::uint64_t tag) const;
   [[nodiscard]] std::string dynamic_string(std::uint64_t index) const;
   [[nodiscard]] Strings versions_defined() const;

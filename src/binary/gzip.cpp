@@ -3,7 +3,7 @@
 #include <zlib.h>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
+#include "msg/binary.hpp"
 
 namespace gpuready {
 namespace {
@@ -20,7 +20,7 @@ Unpacker::Unpacker(const ByteSource& source) : source_(source) {
     inflateEnd(stream);
     delete stream;
   });
-  if (inflateInit2(stream_.get(), with_gzip_header) != Z_OK) throw Error("out of memory");
+  if (inflateInit2(stream_.get(), with_gzip_header) != Z_OK) throw Error(msg::out_of_memory());
 }
 
 std::string Unpacker::next() {
@@ -40,8 +40,8 @@ std::string Unpacker::next() {
       stream_->avail_in = packed_.size();
     }
     const int status = inflate(stream_.get(), Z_NO_FLUSH);
-    if (status == Z_BUF_ERROR) throw Error("its gzip data is cut short");
-    if (status != Z_OK && status != Z_STREAM_END) throw Error("its gzip data is damaged");
+    if (status == Z_BUF_ERROR) throw Error(msg::gzip_cut_short());
+    if (status != Z_OK && status != Z_STREAM_END) throw Error(msg::gzip_damaged());
     if (status != Z_STREAM_END) continue;
     // Parallel packers write one member after another.
     const std::uint64_t rest = at_ - stream_->avail_in;

@@ -15,7 +15,7 @@ class Unpacker {
   explicit Unpacker(const ByteSource& source);
 
   [[nodiscard]] bool is_packed() const { return stream_ != nullptr; }
-  /// Empty at the end. Throws Error if it is damaged.
+  /// Returns the next piece; empty at the end. Throws Error if the file is damaged.
   std::string next();
 
  private:

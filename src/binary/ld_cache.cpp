@@ -1,7 +1,7 @@
 #include "binary/ld_cache.hpp"
 
 #include "base/error.hpp"
-#include "base/list.hpp"
+#include "msg/binary.hpp"
 
 namespace gpuready {
 namespace {
@@ -11,8 +11,8 @@ constexpr std::string_view new_magic = "glibc-ld.so.cache1.1";
 constexpr std::uint64_t most_cached_libraries = 100'000;
 
 std::string_view records(std::string_view bytes, std::size_t start, std::uint64_t count, std::size_t size) {
-  if (count > most_cached_libraries) throw Error("damaged: it lists more than the limit of 100,000 libraries");
-  if (start + count * size > bytes.size()) throw Error("truncated: it holds fewer libraries than it says");
+  if (count > most_cached_libraries) throw Error(msg::cache_too_large());
+  if (start + count * size > bytes.size()) throw Error(msg::cache_cut_short());
   return bytes.substr(start, count * size);
 }
 
@@ -36,7 +36,7 @@ LdCache::LdCache(std::string_view bytes) {
     }
     bytes = rest.substr(newer);
   }
-  if (!bytes.starts_with(new_magic)) throw Error("it is not a loader cache");
+  if (!bytes.starts_with(new_magic)) throw Error(msg::not_loader_cache());
   const auto table = records(bytes, 48, u32(bytes, 20), 24);
   for (std::size_t at = 0; at < table.size(); at += 24) add(bytes, table.substr(at), (u64(table, at + 16) >> 62U) == 1);
 }

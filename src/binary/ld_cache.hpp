@@ -1,9 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <string>
-#include <string_view>
 
 #include "binary/elf.hpp"
 
@@ -15,7 +12,7 @@ class LdCache {
   /// Throws Error on damage.
   explicit LdCache(std::string_view bytes);
 
-  /// The paths cached for `name`, in the order that the loader prefers them.
+  /// Returns the paths cached for `name`, in the order that the loader prefers them.
   [[nodiscard]] Strings find(const std::string& name, const ElfHeader& platform, const Strings& processor_levels) const;
 
  private:

@@ -47,14 +47,11 @@ Value remembered(std::mutex& mutex, std::map<std::string, Value>& memory, const 
 
 LibraryStore::LibraryStore(const FileSystem& files, const Environment& environment, WithoutCache policy)
     : files_(files),
+      environment_(environment),
       library_path_(environment.filled("LD_LIBRARY_PATH")),
       preloads_(words(environment.get("LD_PRELOAD").value_or(""), " :")),
       processor_levels_(files.is_live() ? processor_levels() : Strings()) {
   append(preloads_, configured_words(files, "/etc/ld.so.preload"));
-  read_cache(policy);
-}
-
-void LibraryStore::read_cache(WithoutCache policy) {
   const auto bytes = files_.read_bytes("/etc/ld.so.cache", 16U << 20U);
   if (!bytes && policy == WithoutCache::assume_ldconfig && !files_.is_live()) {
     configured_directories_ = read_ld_so_conf(files_);
@@ -62,7 +59,7 @@ void LibraryStore::read_cache(WithoutCache policy) {
   try {
     if (bytes) cache_.emplace(*bytes);
   } catch (const Error& error) {
-    cache_damage_ = error.what();
+    cache_damage_ = error.message();
   }
 }
 
@@ -82,7 +79,7 @@ std::shared_ptr<const LibraryStore::File> LibraryStore::read(const std::string& 
     result.header = ElfHeader::read(*source);
     result.linkage = ElfFile(*source).linkage();
   } catch (const Error& error) {
-    result.damage = error.what();
+    result.damage = error.message();
   }
   return std::make_shared<const File>(std::move(result));
 }

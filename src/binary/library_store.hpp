@@ -4,8 +4,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
-#include <string>
 
 #include "binary/elf.hpp"
 #include "binary/ld_cache.hpp"
@@ -24,7 +22,7 @@ class LibraryStore {
     std::optional<ElfHeader> header;
     /// Nothing if the file is damaged.
     std::optional<Linkage> linkage;
-    std::string damage;
+    Message damage;
   };
 
   /// The loader never reads ld.so.conf. But a tree with no cache at all is one where ldconfig has yet to run.
@@ -33,7 +31,9 @@ class LibraryStore {
   LibraryStore(const FileSystem& files, const Environment& environment, WithoutCache policy);
 
   [[nodiscard]] const FileSystem& files() const { return files_; }
-  /// Null if the loader would pass `path` over, as absent or unreadable.
+  /// Returns a path from a search list made absolute, as the loader would find it from the working directory.
+  [[nodiscard]] std::string absolute(const std::string& path) const { return files_.absolute(environment_, path); }
+  /// Returns null if the loader would skip `path` as absent or unreadable.
   [[nodiscard]] std::shared_ptr<const File> file(const std::string& path) const;
   /// Makes a member of an archive look like a file at `path`.
   void add_archive_member(const std::string& path, const Linkage& linkage);
@@ -47,21 +47,21 @@ class LibraryStore {
   /// `directory` after those of its glibc-hwcaps subdirectories that apply; nothing if it does not exist.
   [[nodiscard]] Strings with_processor_levels(const std::string& directory) const;
   /// Why /etc/ld.so.cache was ignored, if it was.
-  [[nodiscard]] const std::string& cache_damage() const { return cache_damage_; }
+  [[nodiscard]] const Message& cache_damage() const { return cache_damage_; }
 
-  /// Whether a library was sought in a place that this user may not read.
+  /// Whether a library was looked for in a directory that this user may not read.
   [[nodiscard]] bool met_unreadable() const { return met_unreadable_; }
 
  private:
-  void read_cache(WithoutCache policy);
   [[nodiscard]] std::shared_ptr<const File> read(const std::string& path) const;
 
   const FileSystem& files_;
+  Environment environment_;
   std::optional<std::string> library_path_;
   Strings preloads_;
   Strings processor_levels_;
   std::optional<LdCache> cache_;
-  std::string cache_damage_;
+  Message cache_damage_;
   Strings configured_directories_;
   std::map<std::string, std::shared_ptr<const File>> archive_members_;
 

@@ -2,10 +2,9 @@
 
 #include "base/error.hpp"
 #include "base/list.hpp"
-#include "binary/cubin.hpp"
-#include "binary/fatbin.hpp"
+#include "binary/device_code.hpp"
 #include "binary/pe.hpp"
-#include "binary/ptx.hpp"
+#include "msg/binary.hpp"
 
 namespace gpuready {
 namespace {
@@ -16,21 +15,23 @@ Object read_elf(const ByteSource& source) {
   const ElfFile elf(source);
   if (elf.header().machine == ElfHeader::cuda) {
     static_cast<void>(elf.section(".text"));  // the section table comes last, so this notices a cut
-    return {"cubin", read_cubin(elf)};
+    return {{"cubin"}, read_cubin(elf)};
   }
-  if (elf.header().type == ElfHeader::object) return {"ELF object", read_device_code(elf)};
+  if (elf.header().type == ElfHeader::object) return {{"ELF object", msg::format_elf_object()}, read_device_code(elf)};
   const Linkage linkage = elf.linkage();
   const bool program =
       elf.header().type == ElfHeader::program || (!linkage.interpreter.empty() && linkage.soname.empty());
-  return {program ? "ELF program" : "ELF library", read_device_code(elf), linkage};
+  return {program ? FileFormat{"ELF program", msg::format_elf_program()}
+                  : FileFormat{"ELF library", msg::format_elf_library()},
+          read_device_code(elf), linkage};
 }
 
 Object read_static_library(const ByteSource& source) {
   constexpr std::uint64_t header_size = 60;
-  Object library{"static library"};
+  Object library{{"static library", msg::format_static_library()}};
   for (std::uint64_t at = archive_magic.size(); at < source.size();) {
     const auto size = parse_number(source.read(at, header_size).substr(48, 10));
-    if (!size) throw Error("damaged: a member of the archive has no size");
+    if (!size) throw Error(msg::member_without_size());
     const Slice member(source, at + header_size, *size);
     if (member.read_some(0, 4) == elf_magic) library.code.merge(read_device_code(ElfFile(member)));
     at += header_size + *size + *size % 2;
@@ -39,6 +40,12 @@ Object read_static_library(const ByteSource& source) {
 }
 
 }  // namespace
+
+FileFormat directory_format() { return {"folder", msg::format_directory()}; }
+
+FileFormat zip_format(std::string_view path) {
+  return lower(path).ends_with(".whl") ? FileFormat{"wheel"} : FileFormat{"zip archive", msg::format_zip_archive()};
+}
 
 bool may_be_object(std::string_view name, std::string_view start) {
   const std::string plain = lower(name);
@@ -51,15 +58,18 @@ bool may_be_object(std::string_view name, std::string_view start) {
 std::optional<Object> read_object(const ByteSource& source) {
   const std::string start = source.read_some(0, 8);
   if (start.starts_with(elf_magic)) return read_elf(source);
-  if (start.starts_with(fatbin_magic)) return Object{"fatbin", read_fatbins(source)};
+  if (start.starts_with(fatbin_magic)) return Object{{"fatbin"}, read_fatbins(source)};
   if (start.starts_with(archive_magic)) return read_static_library(source);
   if (start.starts_with("MZ")) {
     PeFile file = read_pe(source);
     append(file.imports, std::move(file.delayed_imports));
     return Object{
-        file.is_library ? "Windows DLL" : "Windows program", read_pe_device_code(source), {}, std::move(file.imports)};
+        file.is_library ? FileFormat{"Windows DLL"} : FileFormat{"Windows program", msg::format_windows_program()},
+        read_pe_device_code(source),
+        {},
+        std::move(file.imports)};
   }
-  if (auto code = read_ptx(source)) return Object{"PTX", std::move(*code)};
+  if (auto code = read_ptx(source)) return Object{{"PTX"}, std::move(*code)};
   return std::nullopt;
 }
 

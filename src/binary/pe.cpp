@@ -2,7 +2,8 @@
 
 #include "base/error.hpp"
 #include "base/list.hpp"
-#include "binary/fatbin.hpp"
+#include "binary/device_code.hpp"
+#include "msg/binary.hpp"
 
 namespace gpuready {
 namespace {
@@ -41,14 +42,14 @@ std::uint64_t offset_of(const std::vector<Section>& sections, std::uint64_t addr
       return section.offset + (address - section.address);
     }
   }
-  throw Error("damaged: an import lies outside every section");
+  throw Error(msg::import_outside_sections());
 }
 
 struct Headers {
   explicit Headers(const ByteSource& source) {
     const std::uint64_t start = u32(source.read(0, 64), 60);
     file = source.read(start, 24);
-    if (!file.starts_with(std::string_view("PE\0\0", 4))) throw Error("damaged: it has no PE header");
+    if (!file.starts_with(std::string_view("PE\0\0", 4))) throw Error(msg::no_pe_header());
     image = source.read(start + 24, u16(file, 20));
     sections = read_sections(source, start + 24 + image.size(), u16(file, 6));
   }
@@ -73,13 +74,13 @@ Strings read_imports(const ByteSource& source, const Headers& headers, const Imp
   for (std::size_t i = 0; start; ++i) {
     const std::uint32_t name = u32(source.read(*start + i * kind.record_size, kind.record_size), kind.name_at);
     if (name == 0) break;
-    if (i == most_imports) throw Error("damaged: it imports more than the limit of 4,096 DLLs");
+    if (i == most_imports) throw Error(msg::too_many_dlls());
     add_once(names, source.read_string(offset_of(headers.sections, name)).substr(0, 4096));
   }
   return names;
 }
 
-/// Resources form a tree of type, name and language. The loader never reads them, so damage there is none to it.
+/// Resources form a tree of type, name and language. The loader never reads them, so damage there is ignored.
 std::optional<Version> read_version(const ByteSource& source, const Headers& headers) try {
   constexpr std::uint32_t version_type = 16;
   const auto top = headers.table(2);

@@ -10,16 +10,16 @@ namespace gpuready {
 struct PeFile {
   bool is_library = false;
   bool wide = true;
-  /// With Visual Studio's linker, that of the toolset.
+  /// The linker's version. For Visual Studio's linker it is the toolset's.
   Version linker;
   /// The file version of its version resource.
   std::optional<Version> version;
   Strings imports;
-  /// Those loaded on first use.
+  /// The DLLs that are loaded on first use.
   Strings delayed_imports;
 };
 
-/// Both throw Error on damage.
+/// Each reads a Windows program or DLL, and throws Error if it is damaged.
 PeFile read_pe(const ByteSource& source);
 DeviceCode read_pe_device_code(const ByteSource& source);
 

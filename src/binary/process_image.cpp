@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
+#include "msg/binary.hpp"
 
 namespace gpuready {
 namespace {
@@ -29,8 +30,7 @@ ProcessImage::ProcessImage(const LibraryStore& store, const std::string& path, c
   if (store.library_path()) library_path_ = directories(*store.library_path(), ":;", nodes_[0].origin);
   if (program) {
     const std::string& interpreter = linkage->interpreter;
-    auto file = store.file(interpreter);
-    add(file_name(interpreter), {interpreter, FoundBy::interpreter, std::move(file)}, 0);
+    add(file_name(interpreter), {interpreter, FoundBy::interpreter, store.file(interpreter)}, 0);
   }
   for (const auto& name : store.preloads()) {
     if (find(name) || !locate(name)) continue;  // the loader skips a missing preload with a warning
@@ -47,7 +47,7 @@ std::string ProcessImage::expand(std::string_view text, const std::string& origi
   if (contains(result, "LIB")) substitute("LIB", store_->lib_directory(platform_));
   substitute("PLATFORM", platform_.machine == ElfHeader::aarch64 ? "aarch64" : "x86_64");
   substitute("ORIGIN", origin);
-  return is_absolute(result) ? result : store_->files().absolute(result);
+  return is_absolute(result) ? result : store_->absolute(result);
 }
 
 Strings ProcessImage::directories(std::string_view list, std::string_view separators, const std::string& origin) const {
@@ -56,7 +56,7 @@ Strings ProcessImage::directories(std::string_view list, std::string_view separa
   if (list.empty()) return result;
   for (const auto& entry : split(list, separators)) {
     if (!seen.insert(entry).second) continue;
-    if (seen.size() > most_directories) throw Error("a search path has more than the limit of 1,024 folders");
+    if (seen.size() > most_directories) throw Error(msg::too_many_directories());
     append(result, store_->with_processor_levels(expand(entry, origin)));
   }
   return result;
@@ -102,7 +102,7 @@ std::vector<ProcessImage::Candidate> ProcessImage::search(const std::string& nam
 }
 
 ProcessImage::Id ProcessImage::add(const std::string& name, const Candidate& candidate, Id parent) {
-  if (nodes_.size() >= most_libraries) throw Error("it loads more than the limit of 4,096 libraries");
+  if (nodes_.size() >= most_libraries) throw Error(msg::too_many_libraries());
   const Id id = nodes_.size();
   Node node{.library = {.name = name}, .parent = parent, .file = candidate.file, .origin = parent_path(candidate.path)};
   if (id != 0) node.library.needed_by = nodes_[parent].library.path.value_or("");
@@ -211,7 +211,7 @@ void ProcessImage::check_symbols(const std::function<bool(const std::string&)>& 
                  LoadedLibrary::Gap{wanted.symbol, nodes_[id].library.path.value_or("")});
       }
     } catch (const Error& error) {
-      nodes_[reading].library.damage = error.what();
+      nodes_[reading].library.damage = error.message();
     }
   }
 }

@@ -3,9 +3,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "base/loaded_library.hpp"
 #include "binary/library_store.hpp"
@@ -23,9 +20,9 @@ class ProcessImage {
   ProcessImage(const LibraryStore& store, const std::string& path, const ElfHeader& platform,
                const std::map<std::string, std::string>* package = nullptr);
 
-  /// dlopen(), called from the library `caller`.
+  /// Loads `name` as dlopen() would if the library `caller` called it.
   Id open(const std::string& name, Id caller = 0);
-  /// Where open() would find `name`, without loading it.
+  /// Returns where open() would find `name`, without loading it.
   [[nodiscard]] std::optional<std::string> locate(const std::string& name, Id caller = 0) const;
 
   /// Notes the versioned symbols that are wanted from, and missing in, the libraries whose names pass `checked`.
@@ -35,9 +32,9 @@ class ProcessImage {
 
   [[nodiscard]] std::size_t size() const { return nodes_.size(); }
   [[nodiscard]] const LoadedLibrary& operator[](Id id) const { return nodes_.at(id).library; }
-  /// The library that first asked for `id`.
+  /// Returns the library that first asked for `id`.
   [[nodiscard]] Id parent(Id id) const { return nodes_.at(id).parent; }
-  /// The library that answers to `name`, or the record that it is missing.
+  /// Returns the library that answers to `name`, or the record that it is missing.
   [[nodiscard]] std::optional<Id> find(const std::string& name) const;
 
  private:
@@ -60,7 +57,7 @@ class ProcessImage {
   [[nodiscard]] std::string expand(std::string_view text, const std::string& origin) const;
   [[nodiscard]] Strings directories(std::string_view list, std::string_view separators,
                                     const std::string& origin) const;
-  /// The usable files for `name`, best first, stopping after `most`.
+  /// Returns the usable files for `name`, best first, stopping after `most`.
   [[nodiscard]] std::vector<Candidate> search(const std::string& name, Id caller, std::size_t most) const;
   Id add(const std::string& name, const Candidate& candidate, Id parent);
   Id request(const std::string& name, Id caller);

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "binary/archive.hpp"
@@ -11,6 +10,7 @@
 #include "binary/zip.hpp"
 #include "host/files/file_system.hpp"
 #include "host/system.hpp"
+#include "msg/binary.hpp"
 
 namespace gpuready {
 namespace {
@@ -56,18 +56,16 @@ void pump(const std::function<std::string()>& read, Unwrapper& into) {
   for (std::string piece = read(); !piece.empty() && into.feed(piece);) piece = read();
 }
 
-void pump_only_file(const std::string& archive, Unwrapper& into) {
+void pump_only_file(const Environment& environment, const std::string& archive, Unwrapper& into) {
   std::optional<std::string> first;
-  for_each_entry(archive, [&](const ArchiveEntry& entry) {
+  for_each_entry(environment, archive, [&](const ArchiveEntry& entry) {
     // macOS adds a file ._NAME with each file's attributes.
     if (entry.kind != ArchiveEntry::Kind::file || file_name(entry.name).starts_with("._")) return;
-    if (first)
-      throw Error(
-          strf("it is an archive of several files, such as {} and {}. Unpack it, and give one", *first, entry.name));
+    if (first) throw Error(msg::archive_of_several({.first = *first, .second = entry.name}));
     first = entry.name;
     pump(entry.read, into);
   });
-  if (!first) throw Error("it is an archive with no file in it");
+  if (!first) throw Error(msg::archive_empty());
 }
 
 }  // namespace
@@ -86,7 +84,7 @@ bool Unwrapper::begin() {
   const PackingForm* form = form_of(start_);
   packing_ = packing_of(start_);
   if (form != nullptr && form->command == nullptr && depth_ < most_packings)
-    packed_.emplace(join_path(scratch_.emplace().path(), "packed"), false);
+    packed_.emplace(join_path(scratch_.emplace(environment_).path(), "packed"));
   return pass_on(start_);
 }
 
@@ -102,14 +100,13 @@ void Unwrapper::finish() {
   if (!packing_) begin();
   const PackingForm* form = form_of(start_);
   if (form == nullptr) return;
-  if (form->command != nullptr)
-    throw Error(strf("it is packed with {}. Unpack it first: {}", form->name, form->command));
-  if (!packed_ || !scratch_) throw Error(strf("it is packed more than the limit of {} times over", most_packings));
+  if (form->command != nullptr) throw Error(msg::unpack_first({.command = form->command, .format = form->name}));
+  if (!packed_ || !scratch_) throw Error(msg::packed_too_often(most_packings));
   if (packed_size_ > largest_packed_file)
-    throw Error(strf("its {} data is larger than the limit of {}", form->name, format_size(largest_packed_file)));
+    throw Error(msg::packed_too_large({.format = form->name, .limit = format_size(largest_packed_file)}));
   packed_->close();
   const std::string path = join_path(scratch_->path(), "packed");
-  Unwrapper content(take_, depth_ + 1);
+  Unwrapper content(environment_, take_, depth_ + 1);
   if (form->packing == Packing::gzip) {
     const auto file = FileSystem().open(path);
     Unpacker gzip(*file);
@@ -117,9 +114,9 @@ void Unwrapper::finish() {
   } else if (form->packing == Packing::xz) {
     read_xz(path, [&](const ArchiveEntry& entry) { pump(entry.read, content); });
   } else if (start_.starts_with("PK\x05\x06")) {
-    throw Error("it is an archive with no file in it");
+    throw Error(msg::archive_empty());
   } else {
-    pump_only_file(path, content);
+    pump_only_file(environment_, path, content);
   }
   content.finish();
 }

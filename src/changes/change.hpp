@@ -1,120 +1,66 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include <memory>
 
-#include "base/text.hpp"
+#include "changes/container/container.hpp"
+#include "changes/driver/driver.hpp"
+#include "changes/python/python.hpp"
+#include "changes/system/packages.hpp"
+#include "changes/system/system.hpp"
+#include "changes/toolkit/toolkit.hpp"
+#include "changes/windows/windows.hpp"
+#include "changes/wsl/wsl.hpp"
 
-// Every change that gpuready can make to a machine. The list is compiled in, with the form of each argument, so that
-// elevated code can check what it is asked for, and no table, snapshot or journal can add to it.
 namespace gpuready {
+namespace change {
 
-enum class Verb {
-  // Packages and their sources
-  refresh_packages,
-  finish_dpkg,
-  apt_install,
-  apt_download,
-  apt_purge,
-  dnf_install,
-  dnf_download,
-  dnf_module,
-  enable_components,
-  fetch_keyring,
-  install_keyring,
-  fetch_source,
-  add_apt_source,
-  disable_apt_sources,
-  enable_dnf_source,
-  prefer_driver,
-  rename_source,
-  comment_source,
-  // The Linux driver
-  load_module,
-  unload_uvm,
-  dkms_autoinstall,
-  dkms_again,
-  akmods,
-  make_dkms_key,
-  make_shim_key,
-  enroll_key,
-  uninstall_runfile,
-  blacklist_nouveau,
-  update_initramfs,
-  dracut,
-  ldconfig,
-  drop_loader_directory,
-  disable_stub,
-  share_gpu,
-  disable_mig,
-  // Services, users and containers
-  enable_service,
-  restart_docker,
-  docker_service,
-  docker_snap,
-  add_docker_group,
-  join_group,
-  add_user,
-  set_password,
-  register_runtime,
-  mend_daemon_json,
-  generate_cdi,
-  set_no_cgroups,
-  set_wsl_conf,
-  write_project_file,
-  pull_image,
-  build_image,
-  // The user's own software
-  make_venv,
-  make_venv_with_uv,
-  make_conda_python,
-  ensure_pip,
-  pip_install,
-  pip_add,
-  pip_uninstall,
-  conda_install,
-  unpack_archives,
-  link_libraries,
-  change_variable,
-  make_directory,
-  // Windows
-  enable_feature,
-  start_hypervisor,
-  update_wsl,
-  install_distribution,
-  convert_distribution,
-  stop_distribution,
-  stop_wsl,
-  drop_wsl_setting,
-  use_wddm,
-  cycle_gpus,
-  enable_gpus,
-  copy_msbuild_files,
-  put_first_on_machine_path,
-  install_cuda,
-  install_build_tools,
-  install_cxx_runtime,
-  install_python,
-};
+using AnyChange = decltype(SystemChanges() + PackageChanges() + DriverChanges() + ContainerChanges() + PythonChanges() +
+                           ToolkitChanges() + WindowsChanges() + WslChanges())::Variant;
+using AnyRecord =
+    decltype(SystemRecords() + PackageRecords() + DriverRecords() + PythonRecords() + WindowsRecords())::Variant;
 
-enum class StepKind { command, download, edit, manual };
+}  // namespace change
 
-struct Change {
-  Verb verb = Verb::refresh_packages;
-  Strings arguments;
-
-  /// The verb's name, and then the arguments. Throws Error for a verb that is not known.
+/// Any change that gpuready can make to a machine. It is immutable, and a copy is cheap.
+class Change {
+ public:
+  template <typename Kind, typename = decltype(Kind::form)>
+  Change(Kind kind)  // NOLINT(google-explicit-constructor): each kind is a Change
+      : any_(std::make_shared<const change::AnyChange>(std::in_place_type<Kind>, std::move(kind))) {}
+  /// The reverse of words(). Throws Error for an unknown name, or for a value that the field does not accept.
   static Change from_words(const Strings& words);
-  [[nodiscard]] Strings words() const;
 
-  [[nodiscard]] StepKind kind() const;
-  [[nodiscard]] bool needs_administrator() const;
+  /// Returns null for a change of another kind.
+  template <typename Kind>
+  [[nodiscard]] const Kind* as() const {
+    return std::get_if<Kind>(any_.get());
+  }
+  template <typename... Kind>
+  [[nodiscard]] bool is() const {
+    return ((as<Kind>() != nullptr) || ...);
+  }
+
+  /// The kind's name, and then its fields in order.
+  [[nodiscard]] Strings words() const;
+  [[nodiscard]] ChangeForm form() const;
+  [[nodiscard]] StepKind kind() const { return form().kind; }
+  [[nodiscard]] bool needs_administrator() const { return form().rights == Rights::admin; }
   /// What a person would type to the same end. Empty if no one command does it.
   [[nodiscard]] Strings command() const;
-  /// Why the arguments are not ones that this verb takes; empty if they are.
-  [[nodiscard]] std::string fault() const;
+  /// Returns why a field's value is not accepted, if there is one.
+  [[nodiscard]] std::optional<Message> fault() const;
+  /// The interpreter that a change with pip works for; null for any other change.
+  [[nodiscard]] const std::string* pip_python() const;
 
-  bool operator==(const Change&) const = default;
+  /// Each of these checks the fields first, and throws Error. python/python.hpp describes the last two.
+  void make(const Job& job) const;
+  [[nodiscard]] bool fetch(const Job& job) const;
+  void commit(const Job& job) const;
+
+  bool operator==(const Change& other) const { return words() == other.words(); }
+
+ private:
+  std::shared_ptr<const change::AnyChange> any_;
 };
 
 }  // namespace gpuready

@@ -1,134 +1,131 @@
-// From the arguments to an exit status, also where one gpuready starts another.
-#include <algorithm>
+#include "cli/dispatch.hpp"
 
-#include "apply/journal.hpp"
+#include "apply/worker.hpp"
 #include "base/credentials.hpp"
 #include "base/encoding.hpp"
-#include "base/error.hpp"
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "cli/commands.hpp"
-#include "cli/prepared.hpp"
+#include "cli/parser.hpp"
 #include "cli/usage.hpp"
+#include "commands/prepared.hpp"
 #include "cuda/query.hpp"
-#include "host/environment.hpp"
-#include "host/files/disk.hpp"
-#include "host/files/file_system.hpp"
-#include "host/process/attached.hpp"
-#include "host/system.hpp"
-#include "json/json.hpp"
+#include "host/terminal/streams.hpp"
 #include "probe/guest.hpp"
+#include "profile/record/nvprof_arguments.hpp"
+#include "render/render.hpp"
+#include "verify/verify.hpp"
 #include "verify/work.hpp"
 
 namespace gpuready {
 namespace {
 
-std::shared_ptr<const Knowledge> load_knowledge() {
-  TableTexts texts = embedded_tables();
-  const auto named = Environment::current().filled("GPUREADY_DATA");
-  if (!named) return std::make_shared<const Knowledge>(std::move(texts));
-  const FileSystem files;
-  const std::string directory = files.absolute(*named);
-  try {
-    if (!files.list(directory)) throw Error("it is not a folder that can be read");
-    for (auto& [name, text] : texts) {
-      if (!files.exists(join_path(directory, name))) continue;
-      const auto newer = files.read_text(join_path(directory, name));
-      if (!newer) throw Error(name + " cannot be read");
-      text = *newer;
-    }
-    auto knowledge = std::make_shared<const Knowledge>(texts);
-    static_cast<void>(knowledge->causes());  // so that a fault in it is reported here
-    return knowledge;
-  } catch (const Error& error) {
-    throw Error(strf("GPUREADY_DATA={}: {}", *named, error.what()));
+/// Uses the tables that are compiled in: GPUREADY_DATA applies only to the gpuready that asks for the facts.
+Machine examine_as_guest(const Environment& environment, const ProbeOptions& options) {
+  const Call call(Environment(), {}, {});
+  return options.planning ? PreparedEnvironment{environment}.probe(call, options)
+                          : probe(environment, call.knowledge, options);
+}
+
+/// Does the work for which another gpuready has started this one. Returns nothing for a user's command line.
+std::optional<Reply> serve_parent(const Console& console, const Strings& line) {
+  if (line.empty()) return std::nullopt;
+  const Environment& environment = console.environment();
+  const Strings rest(line.begin() + 1, line.end());
+  if (line[0] == facts_argument) return Reply{answer_question(environment, line, examine_as_guest)};
+  if (line[0] == worker_argument) {
+    const auto log = [&](const Message& text) { console.log({{text}}); };
+    return Reply{run_worker(environment, rest, log, [](std::string_view bytes) { write_to(Stream::output, bytes); })};
   }
+  if (line[0] == work_argument) {
+    do_work(rest);
+  } else if (line[0] == driver_query_argument && rest.size() == 1) {
+    answer_driver_query(environment, rest[0]);
+  } else {
+    return std::nullopt;
+  }
+  return Reply();
 }
 
-/// The command line of the last unfinished run, in that run's directory. It is planned and shown anew, like any other.
-Invocation resumed(const Options& options) {
-  const std::string& command = options.arguments.front();
-  std::vector<Journal> journals = read_journals();
-  std::erase_if(journals, [&](const Journal& one) {
-    return one.state != "unfinished" || one.arguments.empty() || one.arguments.front() != command;
-  });
-  if (journals.empty())
-    throw Error(strf("no run of gpuready {} is unfinished; gpuready undo --list shows them all", command));
-  if (!options.goals.empty()) throw Error("give goals or --resume, not both");
-  if (contains(join(journals.back().arguments, " "), hidden_credential))
-    throw Error(
-        strf("that run was given a password or a token, which is not stored. To go on, repeat its command in {}",
-             journals.back().directory));
-  disk::enter(journals.back().directory);
-  Invocation earlier = parse_command_line(journals.back().arguments);
-  // Consent is never taken from a journal.
-  for (const auto flag : {&Options::yes, &Options::dry_run, &Options::json, &Options::verbose})
-    earlier.options.*flag = options.*flag;
-  earlier.options.no_verify = earlier.options.no_verify || options.no_verify;
-  return earlier;
+/// Moves the command's name to the front, since options may come before it. Inserts the default if there is none.
+const Command& put_command_first(const Commands& commands, Strings& line) {
+  const auto takes_value = [&](const std::string& name) {
+    return any_of(commands, [&](const Command& command) {
+      const Parameter* option = find_option(command.parameters, name);
+      return option != nullptr && !option->is_flag() && name != after_dashes;
+    });
+  };
+  for (auto at = line.begin(); at != line.end(); ++at) {
+    if (const Command* named = find_command(commands, *at)) {
+      std::rotate(line.begin(), at, at + 1);
+      return *named;
+    }
+    if (!at->starts_with('-')) break;
+    if (takes_value(*at) && at + 1 != line.end()) ++at;
+  }
+  line.insert(line.begin(), commands.front().name);
+  return commands.front();
 }
 
-Outcome parse_and_run(Strings arguments) {
-  if (arguments.size() >= 2 && arguments[0] == complete_argument)
-    return {completions(*load_knowledge(), {arguments.begin() + 2, arguments.end()}, after(arguments[1], "="))};
-  Invocation invocation = parse_command_line(std::move(arguments));
-  if (invocation.options.resume) invocation = resumed(invocation.options);
-  return invocation.run == nullptr ? Outcome{invocation.text} : invocation.run(load_knowledge(), invocation.options);
+Reply parse_and_run(Console& console, Strings line) {
+  const std::string first = line.empty() ? "" : line.front();
+  if (first == complete_argument && line.size() >= 2)
+    return {completions({*load_knowledge(console.environment()), {line.begin() + 2, line.end()}, after(line[1], "=")})};
+  if (first == "--version") return {"gpuready " GPUREADY_VERSION "\n"};
+  if (!console.view.stored_messages) console.load_catalogue();
+  if (is_help_option(first)) return {help_text(console, {})};
+  const Commands commands = all_commands();
+  const Command& command = put_command_first(commands, line);
+  if (!command.run && (line.size() != 2 || !is_help_option(line[1])))
+    return parse_and_run(console, from_nvprof_arguments(console.environment(), {line.begin() + 1, line.end()}));
+  if (parse_arguments(line, command.parameters) == Parsed::help) return {help_text(console, {command.name})};
+  return command.run(console, line);
 }
 
-Machine examine_as_guest(const ProbeOptions& options) {
-  const auto knowledge = std::make_shared<const Knowledge>();
-  return options.planning ? probe_prepared(knowledge, options) : probe(knowledge, options);
+/// Returns how to report an error in a line that may not parse.
+ViewArgs view_for_errors(const Strings& line) {
+  const Strings own(line.begin(), std::find(line.begin(), line.end(), after_dashes));
+  const bool format = has(own, "--format=json") || contains("\n" + join(own, "\n") + "\n", "\n--format\njson\n");
+  return {.json = format || has(own, "--json"), .stored_messages = has(own, stored_messages_flag)};
 }
 
-int answer(const std::string& text) { return write_to(Stream::output, text) ? fine : problem_found; }
+Reply report_error(Console& console, const Strings& line, const Message& reason) {
+  // In `--gpu --json`, the parser has taken --json for the missing value.
+  console.view.json = console.view.json || view_for_errors(line).json;
+  console.warn(without_credentials(reason));
+  const Json report = report_json({{"error", reason}, {"error_id", Json::unless_empty(reason.id())}});
+  return {console.view.json ? console.json_text(report) : "", bad_input};
+}
+
+Reply reply_to(Console& console, const Strings& line) try {
+  const auto served = serve_parent(console, line);
+  if (served) return *served;
+  console.view = view_for_errors(line);
+  return parse_and_run(console, line);
+} catch (const std::bad_alloc&) {
+  return report_error(console, line, msg::out_of_memory());
+} catch (const std::exception& error) {
+  return report_error(console, line, message_of(error));
+}
 
 /// Windows closes a double-clicked program's window as it ends.
-void keep_window_open() {
-  write_to(Stream::error, strf("\nFor the other commands, open PowerShell and type: & {} help\n"
-                               "Press Enter to close this window. ",
-                               powershell_quote(to_windows_path(own_program()), false)));
-  read_line();
+void keep_window_open(const Console& console) {
+  write_to(Stream::error, "\n");
+  console.log({{msg::close_window("& " + powershell_string(to_windows_path(own_program())) + " help")}});
+  static_cast<void>(console.prompt(msg::close_window_prompt(), " "));
 }
 
 }  // namespace
 
-int run_command_line(Strings arguments) {
-  if (arguments.size() == 2 && arguments[0] == driver_query_argument) {
-    answer_driver_query(arguments[1]);
-    return fine;
-  }
-  if (!arguments.empty() && arguments[0] == work_argument) {
-    do_work({arguments.begin() + 1, arguments.end()});
-    return fine;
-  }
+int run_command_line(Environment environment, Strings arguments) {
   if (!arguments.empty() && arguments[0] == shell_argument) {
-    take_variables_from_shell();
+    environment = with_shell_variables(environment).value_or(environment);
     arguments.erase(arguments.begin());
   }
-  if (!arguments.empty() && arguments[0] == facts_argument) return answer(answer_question(arguments, examine_as_guest));
-  if (!arguments.empty() && arguments[0] == worker_argument)
-    return answer(work_as_told({arguments.begin() + 1, arguments.end()}));
-  const std::string own = join({arguments.begin(), std::find(arguments.begin(), arguments.end(), "--")}, "\n") + "\n";
-  const bool json = any_of(Strings{"\n--json\n", "\n--format\njson\n", "\n--format=json\n"},
-                           [&](const std::string& word) { return contains("\n" + own, word); });
+  Console console(std::move(environment));
   const bool double_clicked = arguments.empty() && has_own_window();
-  Outcome outcome;
-  try {
-    outcome = parse_and_run(std::move(arguments));
-  } catch (const std::exception& error) {
-    const std::string reason = dynamic_cast<const std::bad_alloc*>(&error) != nullptr
-                                   ? "there is not enough memory for this input"
-                                   : without_credentials(error.what());
-    write_to(Stream::error, "gpuready: " + printable(reason) + "\n");
-    outcome = {json ? Json::object({{"schema", 1}, {"error", reason}}).str() : "", bad_input};
-  }
-  if (json) outcome.output = without_credentials(outcome.output);
-  const bool written = write_to(Stream::output, outcome.output) || outcome.output.empty();
-  if (double_clicked) keep_window_open();
-  if (written) return outcome.status;
-  write_to(Stream::error, "gpuready: cannot write to standard output\n");
+  const Reply reply = reply_to(console, arguments);
+  const bool written = write_to(Stream::output, reply.text) || reply.text.empty();
+  if (double_clicked) keep_window_open(console);
+  if (written) return reply.status;
+  console.warn(msg::output_failed());
   return problem_found;
 }
 

@@ -1,81 +1,112 @@
-// The manual of commands, as a man page and as docs/commands.md.
-#include "base/error.hpp"
+// The help in a terminal, and the manual as a man page and as docs/commands.md.
 #include "base/format.hpp"
-#include "base/list.hpp"
 #include "cli/usage.hpp"
-#include "render/markdown.hpp"
 
 namespace gpuready {
 namespace {
 
-std::string synopsis(const Usage& command) {
+/// An argument as it is typed, and its meaning.
+using HelpRows = std::vector<std::pair<std::string, Message>>;
+
+constexpr const char* program_synopsis = "gpuready [command] [options]";
+
+std::string synopsis(const Command& command) {
   std::string text = "gpuready " + command.name;
   for (const auto& parameter : command.parameters) {
-    if (!parameter.positional) continue;
-    const std::string word = parameter.names.front() + (parameter.repeats ? "..." : "");
-    text += parameter.required ? " " + word : " [" + word + "]";
+    if (!parameter.is_positional()) continue;
+    const std::string word = parameter.name() + (parameter.repeats() ? "..." : "");
+    text += parameter.tagged<tag::Required>() ? " " + word : " [" + word + "]";
   }
   return text + " [options]";
 }
 
-std::string heading(const Parameter& parameter) {
-  return join(parameter.names, ", ") + (parameter.value.empty() ? "" : " " + parameter.value);
-}
-
-/// Without --help and the program's own footer, which every command inherits.
-std::vector<Usage> commands_alone(std::vector<Usage> all) {
-  const std::string inherited = all.front().footer;
-  all.erase(all.begin());
-  for (auto& command : all) {
-    std::erase_if(command.parameters, [](const Parameter& one) { return has(one.names, "--help"); });
-    if (command.footer == inherited) command.footer.clear();
+HelpRows rows_of(const Command& command) {
+  HelpRows rows;
+  for (const auto& parameter : command.parameters) {
+    if (!parameter.is_shown()) continue;
+    Message help = parameter.option.help;
+    if (const auto& offer = parameter.tagged<tag::Offer>(); offer && offer->in_help)
+      help = msg::help_with_values({.help = help, .values = join(offer->values({Knowledge()}), ", ")});
+    rows.emplace_back(replace_all(parameter.option.syntax, ",", ", "), help);
   }
-  return all;
+  return rows;
 }
 
-std::string as_markdown(const std::vector<Usage>& all) {
-  std::string text = "# Commands\n\nThis page is the output of `gpuready help --format markdown`.\n\n";
-  text += all.front().footer + "\n";
-  for (const auto& command : commands_alone(all)) {
-    text += strf("\n## {}\n\n{}.\n\n```\n{}\n```\n\n| Argument | Meaning |\n|---|---|\n", command.name,
-                 markdown_text(command.purpose), synopsis(command));
-    text = replace_all(text, "?.\n", "?\n");
-    for (const auto& parameter : command.parameters)
-      text += strf("| `{}` | {} |\n", replace_all(heading(parameter), "|", "\\|"), markdown_text(parameter.help));
-    if (!command.footer.empty()) text += "\n```\n" + command.footer + "\n```\n";
+void write_help_rows(TextWriter& out, const Message& heading, const HelpRows& rows) {
+  const std::size_t width = out.widest(rows, &HelpRows::value_type::first);
+  out.paragraph({{heading, Tone::strong}});
+  for (const auto& [name, meaning] : rows) out.line("  ", {{out.padded(name, width + 1)}, {meaning}});
+}
+
+void write_help(TextWriter& out, const Commands& commands) {
+  out.line({{msg::about()}});
+  out.line({{msg::usage(program_synopsis)}});
+  HelpRows rows;
+  for (const auto& command : commands) rows.emplace_back(command.name, command.purpose);
+  write_help_rows(out, msg::heading_commands(), rows);
+  write_help_rows(out, msg::heading_options(),
+                  {{"-h, --help", msg::option_help()}, {"--version", msg::option_version()}});
+  out.paragraph({{msg::exit_statuses()}});
+}
+
+void write_help(TextWriter& out, const Command& command) {
+  out.line({{command.purpose}});
+  out.line({{msg::usage(synopsis(command))}});
+  HelpRows rows = rows_of(command);
+  rows.emplace_back("-h, --help", msg::option_help());
+  write_help_rows(out, msg::heading_options(), rows);
+  out.gap();
+  for (const auto& note : command.notes.empty() ? Messages{msg::exit_statuses()} : command.notes) out.line({{note}});
+}
+
+std::string markdown_manual(const TextWriter& out, const Commands& commands) {
+  std::string text =
+      strf("# {}\n\n{}\n\n{}\n", out.markdown(msg::heading_commands()),
+           out.word(msg::manual_is_generated("`gpuready help --format markdown`")), out.markdown(msg::exit_statuses()));
+  for (const auto& command : commands) {
+    text += strf("\n## {}\n\n{}\n\n```\n{}\n```\n", command.name, out.markdown(command.purpose), synopsis(command));
+    const HelpRows rows = rows_of(command);
+    if (!rows.empty())
+      text += strf("\n| {} | {} |\n|---|---|\n", out.markdown(msg::heading_argument()),
+                   out.markdown(msg::heading_meaning()));
+    for (const auto& [name, meaning] : rows)
+      text += strf("| `{}` | {} |\n", replace_all(name, "|", "\\|"), out.markdown(meaning));
+    std::string notes;
+    for (const auto& note : command.notes) notes += out.word(note) + "\n";
+    if (!notes.empty()) text += "\n```\n" + notes + "```\n";
   }
   return text;
 }
 
-std::string roff(const std::string& text) {
-  std::string out;
-  for (const auto& line : lines(text))
-    out += "\\&" + replace_all(replace_all(replace_all(line, "\\", "\\e"), "-", "\\-"), "'", "\\(aq") + "\n";
-  return out;
-}
-
-std::string as_man_page(const std::vector<Usage>& all) {
+std::string man_page(const TextWriter& out, const Commands& commands) {
+  const auto roff = [&](const MessageValue& line) {
+    const std::string text = replace_all(replace_all(out.word(line.message), "\n", " "), "\\", "\\e");
+    return "\\&" + replace_all(replace_all(text, "-", "\\-"), "'", "\\(aq") + "\n";
+  };
   std::string text = ".TH GPUREADY 1 \"\" \"gpuready " GPUREADY_VERSION "\" \"User Commands\"\n.nh\n.ad l\n";
-  text += ".SH NAME\ngpuready \\- " + roff(all.front().purpose);
-  text += ".SH SYNOPSIS\n.B gpuready\n[command] [options]\n.SH COMMANDS\n";
-  for (const auto& command : commands_alone(all)) {
+  text += ".SH NAME\ngpuready \\- " + roff(msg::about()) + ".SH SYNOPSIS\n" + roff(program_synopsis) + ".SH COMMANDS\n";
+  for (const auto& command : commands) {
     text += ".SS\n" + roff(synopsis(command)) + roff(command.purpose);
-    for (const auto& parameter : command.parameters)
-      text += ".TP\n.B " + roff(heading(parameter)) + roff(parameter.help);
-    for (const auto& line : lines(command.footer)) text += ".PP\n" + roff(line);
+    for (const auto& [name, meaning] : rows_of(command)) text += ".TP\n.B " + roff(name) + roff(meaning);
+    for (const auto& note : command.notes) text += ".PP\n" + roff(note);
   }
-  return text + ".SH EXIT STATUS\n" + roff(std::string(after(all.front().footer, ": ")));
+  return text + ".SH EXIT STATUS\n" + roff(msg::exit_statuses());
 }
 
 }  // namespace
 
-Outcome help_command(const std::shared_ptr<const Knowledge>& /*knowledge*/, const Options& options) {
-  const auto all = describe_commands();
-  if (!options.format.empty()) return {options.format == "man" ? as_man_page(all) : as_markdown(all)};
-  if (options.file.empty()) return {parse_command_line({"--help"}).text};
-  if (!any_of(commands_alone(all), [&](const Usage& command) { return command.name == options.file; }))
-    throw Error(strf("\"{}\" is not a command. To list them: gpuready help", options.file));
-  return {parse_command_line({options.file, "--help"}).text};
+std::string help_text(const Console& console, const HelpArgs& args) {
+  const Commands commands = all_commands();
+  TextWriter out = console.writer(Stream::output);
+  if (args.format) return (args.format == HelpArgs::Format::man ? man_page : markdown_manual)(out, commands);
+  if (args.command.empty()) {
+    write_help(out, commands);
+  } else if (const Command* command = find_command(commands, args.command)) {
+    write_help(out, *command);
+  } else {
+    throw Error(msg::not_a_command(args.command));
+  }
+  return out.str();
 }
 
 }  // namespace gpuready

@@ -4,13 +4,12 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
-#include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "base/pattern.hpp"
-#include "host/environment.hpp"
 #include "host/files/file_system.hpp"
 #include "host/system.hpp"
+#include "msg/compile.hpp"
 
 namespace gpuready {
 namespace {
@@ -25,56 +24,27 @@ std::string without_comments(const std::string& text) {
   });
 }
 
-class Finder {
- public:
-  explicit Finder(const Strings& flags) {
-    for (const auto& directory : flag_values(flags, "-I", "--include-path"))
-      directories_.push_back(files_.absolute(directory));
-    for (const auto& directory : flag_values(flags, "-isystem", "--system-include"))
-      directories_.push_back(files_.absolute(directory));
-    for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH"}) {
-      for (const auto& directory : words(Environment::current().get(name).value_or(""), on_windows ? ";" : ":"))
-        directories_.push_back(files_.absolute(directory));
+/// Adds a file's code to `inputs`, and calls `add` with the path and the plain path of each file that it includes.
+void scan_includes(const Inputs::File& file, const Strings& directories, Inputs& inputs, const auto& add) {
+  static const Pattern include(R"re((?m)^[ \t]*#[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>|\w))re");
+  const FileSystem files;
+  if (matches_any({"*.o", "*.obj", "*.a", "*.lib", "*.so", "*.so.*"}, file.path)) return;
+  const std::string code = without_comments(files.read_text(file.path, largest_source).value_or(""));
+  if (inputs.code.size() < largest_source) inputs.code += code;
+  for (const auto& match : include.all(code, most_files)) {
+    const std::string name = replace_all(match.groups[0] + match.groups[1], "\\", "/");
+    inputs.complete = inputs.complete && !name.empty();
+    if (const std::string beside = join_path(parent_path(file.path), name);
+        !match.groups[0].empty() && files.is_file(beside)) {
+      add(beside, is_absolute(name) ? plain_path(name) : normal_path(join_path(parent_path(file.plain_path), name)));
+      continue;
     }
+    const auto* directory =
+        first_where(directories, [&](const std::string& one) { return files.is_file(join_path(one, name)); });
+    if (directory != nullptr) add(join_path(*directory, name), normal_path(join_path(plain_path(*directory), name)));
+    if (directory != nullptr || !name.empty()) add_once(inputs.outside_headers, name);
   }
-
-  void add(const std::string& path, const std::string& plain) {
-    if (seen_.insert(files_.in_real_directory(path)).second) inputs_.files.push_back({path, plain});
-  }
-
-  Inputs finish() && {
-    for (std::size_t next = 0; next < inputs_.files.size() && inputs_.files.size() < most_files; ++next)
-      scan(Inputs::File(inputs_.files[next]));
-    inputs_.complete = inputs_.complete && inputs_.files.size() < most_files;
-    return std::move(inputs_);
-  }
-
- private:
-  void scan(const Inputs::File& file) {
-    static const Pattern include(R"re((?m)^[ \t]*#[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>|\w))re");
-    if (matches_any({"*.o", "*.obj", "*.a", "*.lib", "*.so", "*.so.*"}, file.path)) return;
-    const std::string code = without_comments(files_.read_text(file.path, largest_source).value_or(""));
-    if (inputs_.code.size() < largest_source) inputs_.code += code;
-    for (const auto& match : include.all(code, most_files)) {
-      const std::string name = replace_all(match.groups[0] + match.groups[1], "\\", "/");
-      inputs_.complete = inputs_.complete && !name.empty();
-      if (const std::string beside = join_path(parent_path(file.path), name);
-          !match.groups[0].empty() && files_.is_file(beside)) {
-        add(beside, is_absolute(name) ? plain_path(name) : normal_path(join_path(parent_path(file.plain_path), name)));
-        continue;
-      }
-      const auto* directory =
-          first_where(directories_, [&](const std::string& one) { return files_.is_file(join_path(one, name)); });
-      if (directory != nullptr) add(join_path(*directory, name), normal_path(join_path(plain_path(*directory), name)));
-      if (directory != nullptr || !name.empty()) add_once(inputs_.outside_headers, name);
-    }
-  }
-
-  FileSystem files_;
-  Strings directories_;
-  std::set<std::string> seen_;
-  Inputs inputs_;
-};
+}
 
 }  // namespace
 
@@ -118,30 +88,45 @@ Strings flag_values(const Strings& flags, const std::string& short_name, const s
   return values;
 }
 
-Inputs find_inputs(const Strings& sources, const Strings& flags) {
+Strings directories_in(const Environment& environment, const std::string& variable) {
+  return words(environment.get(variable).value_or(""), on_windows ? ";" : ":");
+}
+
+Inputs find_inputs(const Environment& environment, const Strings& sources, const Strings& flags) {
   const FileSystem files;
-  Finder finder(flags);
+  Strings directories = flag_values(flags, "-I", "--include-path");
+  append(directories, flag_values(flags, "-isystem", "--system-include"));
+  for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH"}) append(directories, directories_in(environment, name));
+  for (auto& directory : directories) directory = environment.absolute(directory);
+  Inputs inputs;
+  std::set<std::string> seen;
+  const auto add_file = [&](const std::string& path, const std::string& plain) {
+    if (seen.insert(files.in_real_directory(path)).second) inputs.files.push_back({path, plain});
+  };
   const auto add = [&](const std::string& typed) {
-    finder.add(files.absolute(typed), plain_path(files.absolute(typed)));
+    add_file(environment.absolute(typed), plain_path(environment.absolute(typed)));
   };
   for (const auto& typed : sources) {
     try {
-      static_cast<void>(files.open(files.absolute(typed)));
+      static_cast<void>(files.open(environment.absolute(typed)));
     } catch (const Error& error) {
-      throw Error(strf("{}: {}", typed, error.what()));
+      throw Error(msg::source_unreadable({.path = typed, .reason = message_of(error)}));
     }
     add(typed);
   }
   for (const auto& word : words(join(flags, "\n"), "\n=,")) {
-    if (files.is_file(files.absolute(word))) add(word);
+    if (files.is_file(environment.absolute(word))) add(word);
   }
   for (const auto& directory : flag_values(flags, "-L", "--library-path")) {
     for (const auto& name : flag_values(flags, "-l", "--library")) {
       const std::string path = join_path(directory, on_windows ? name + ".lib" : "lib" + name + ".a");
-      if (files.is_file(files.absolute(path))) add(path);
+      if (files.is_file(environment.absolute(path))) add(path);
     }
   }
-  return std::move(finder).finish();
+  for (std::size_t next = 0; next < inputs.files.size() && inputs.files.size() < most_files; ++next)
+    scan_includes(Inputs::File(inputs.files[next]), directories, inputs, add_file);
+  inputs.complete = inputs.complete && inputs.files.size() < most_files;
+  return inputs;
 }
 
 }  // namespace gpuready

@@ -1,8 +1,7 @@
-#include "compile/libraries.hpp"
-
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "base/pattern.hpp"
+#include "compile/inputs.hpp"
 #include "host/files/file_system.hpp"
 #include "host/system.hpp"
 
@@ -23,26 +22,21 @@ Strings library_directories(const Machine& machine, const Toolkit& toolkit, cons
     directories.push_back(on_windows ? replace_all(directory, "/bin", "/lib") + "/x64" : directory);
   }
   if (!on_windows) append(directories, {"/usr/" + multiarch, "/usr/lib64"});
-  // The driver's libraries may be absent where a program is built. Their stubs come first for that reason.
+  // The driver's libraries may be absent where a program is built. Their stubs are searched for that reason.
   Strings all;
   for (const auto& directory : directories) append(all, files.glob(directory, "stubs"));
   append(directories, all);
   return directories;
 }
 
-struct Found {
-  std::string directory;
-  /// What follows -l.
-  std::string name;
-};
-
-std::optional<Found> find_library(const std::string& name, const Strings& directories, const FileSystem& files) {
+/// Returns the path of a library to link, or nothing.
+std::optional<std::string> find_library(const std::string& name, const Strings& directories, const FileSystem& files) {
   for (const auto& directory : directories) {
-    if (files.is_file(join_path(directory, on_windows ? name + ".lib" : "lib" + name + ".so")))
-      return Found{directory, name};
+    const std::string plain = join_path(directory, on_windows ? name + ".lib" : "lib" + name + ".so");
+    if (files.is_file(plain)) return plain;
     // A wheel has no link without the version.
     if (const Strings numbered = files.glob(directory, "lib" + name + ".so.*"); !numbered.empty())
-      return Found{directory, ":" + file_name(numbered.front())};
+      return numbered.front();
   }
   return std::nullopt;
 }
@@ -59,18 +53,19 @@ Strings library_flags(const Situation& situation, const Toolkit& toolkit, const 
     if (header == nullptr || (!library.call.empty() && !Pattern(library.call).in(inputs.code))) continue;
     for (const auto& name : library.link) {
       const auto found = find_library(name, directories, files);
-      if (!found || !suits_nvcc(found->directory)) continue;
-      add_once(flags, "-l" + found->name);
-      if (matches_any({"/usr/lib64", "/usr/lib/*-linux-gnu", "/lib/*-linux-gnu"}, found->directory)) continue;
-      add_once(flags, "-L" + found->directory);
+      const std::string directory = parent_path(found.value_or(""));
+      if (!found || !suits_nvcc(directory)) continue;
+      add_once(flags, contains(file_name(*found), ".so.") ? "-l:" + file_name(*found) : "-l" + name);
+      if (matches_any({"/usr/lib64", "/usr/lib/*-linux-gnu", "/lib/*-linux-gnu"}, directory)) continue;
+      add_once(flags, "-L" + directory);
       for (const char* up : {"/../include", "/../../include"}) {
-        const std::string include = normal_path(found->directory + up);
+        const std::string include = normal_path(directory + up);
         if (files.is_file(join_path(include, *header)) && !files.is_file(toolkit.root + "/include/" + *header))
           add_once(flags, "-I" + include);
       }
-      // A stub must never be loaded. nvcc would part the path at a blank.
-      if (!on_windows && !found->directory.ends_with("/stubs") && !contains(found->directory, " "))
-        add_once(flags, "-Xlinker=-rpath=" + found->directory);
+      // A stub must never be loaded. nvcc would split the path at a blank.
+      if (!on_windows && !directory.ends_with("/stubs") && !contains(directory, " "))
+        add_once(flags, "-Xlinker=-rpath=" + directory);
     }
   }
   return flags;

@@ -21,7 +21,7 @@ KernelNeeds needs_in(const std::string& line, ComputeCapability target) {
 
 constexpr std::string_view bounds_mark = "launch bounds: ";
 
-/// Of a kernel's PTX files, that for the latest architecture which a target can run counts. They come in that order.
+/// Applies one line of launch_bounds_in(). Lines come oldest architecture first, so the latest that a target runs wins.
 void set_bound(CompilerOutput& output, const Strings& bound) {
   for (auto& kernel : output.kernels) {
     if (bound.size() == 3 && kernel.name == bound[0] && kernel.target.number >= leading_number(bound[1]))

@@ -1,11 +1,9 @@
-#include "compile/system_files.hpp"
-
 #include <set>
 
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/environment.hpp"
+#include "compile/inputs.hpp"
 #include "host/files/disk.hpp"
 #include "host/files/file_system.hpp"
 #include "host/system.hpp"
@@ -13,56 +11,51 @@
 namespace gpuready {
 namespace {
 
-/// Unlike DEPENDENCIES_OUTPUT, it lists the system's headers too.
-constexpr const char* header_log_variable = "SUNPRO_DEPENDENCIES";
-
-Strings directories_in(const char* variable) {
-  return words(Environment::current().get(variable).value_or(""), on_windows ? ";" : ":");
-}
+constexpr const char* header_log = "/headers.d";
 
 }  // namespace
 
-HeaderLog::HeaderLog(const std::string& scratch) : file_(join_path(scratch, "headers.d")) {
-  // GCC would cut the path at a blank, and write to what is left.
-  if (!on_windows && !contains(file_, " ")) set_variable(header_log_variable, file_);
+Environment logging_headers(Environment environment, const std::string& scratch) {
+  // Unlike DEPENDENCIES_OUTPUT, this lists the system's headers too. GCC would cut the path at a blank, and write to
+  // what is left.
+  if (!on_windows && !contains(scratch, " ")) environment.set("SUNPRO_DEPENDENCIES", scratch + header_log);
+  return environment;
 }
 
-HeaderLog::~HeaderLog() { unset_variable(header_log_variable); }
-
-Strings HeaderLog::headers() const {
-  const FileSystem files;
+Strings logged_headers(const Environment& environment, const std::string& scratch) {
   // The file is in make's syntax.
-  std::string text = files.read_text(file_, ByteSource::largest_read).value_or("");
+  std::string text = FileSystem().read_text(scratch + header_log, ByteSource::largest_read).value_or("");
   for (const auto& [from, to] : {std::pair("\\\n", " "), {"\\ ", "\1"}, {"\\#", "#"}, {"$$", "$"}})
     text = replace_all(text, from, to);
   std::set<std::string> paths;
   for (const auto& word : words(text)) {
-    if (!word.ends_with(':')) paths.insert(files.absolute(replace_all(word, "\1", " ")));
+    if (!word.ends_with(':')) paths.insert(environment.absolute(replace_all(word, "\1", " ")));
   }
   return {paths.begin(), paths.end()};
 }
 
-Strings system_candidates(const Inputs& inputs, const Strings& arguments, const std::string& toolkit_root) {
+Strings system_candidates(const Environment& environment, const Inputs& inputs, const Strings& arguments,
+                          const std::string& toolkit_root) {
   Strings include_directories = flag_values(arguments, "-I", "--include-path");
   Strings library_directories = flag_values(arguments, "-L", "--library-path");
   include_directories.push_back(toolkit_root + "/include");
-  append(include_directories, on_windows ? directories_in("INCLUDE") : Strings{"/usr/local/include", "/usr/include"});
-  append(library_directories, directories_in(on_windows ? "LIB" : "LIBRARY_PATH"));
+  append(include_directories,
+         on_windows ? directories_in(environment, "INCLUDE") : Strings{"/usr/local/include", "/usr/include"});
+  append(library_directories, directories_in(environment, on_windows ? "LIB" : "LIBRARY_PATH"));
   append(library_directories,
          on_windows ? Strings{toolkit_root + "/lib/x64"}
                     : Strings{toolkit_root + "/lib64", toolkit_root + "/lib", "/usr/local/lib", "/usr/local/lib64",
                               strf("/usr/lib/{}-linux-gnu", own_architecture), "/usr/lib64", "/usr/lib"});
   Strings libraries = flag_values(arguments, "-l", "--library");
   libraries.emplace_back("cudart_static");
-  const FileSystem files;
   Strings paths;
   for (const auto& directory : include_directories) {
-    for (const auto& name : inputs.outside_headers) paths.push_back(join_path(files.absolute(directory), name));
+    for (const auto& name : inputs.outside_headers) paths.push_back(join_path(environment.absolute(directory), name));
   }
   for (const auto& directory : library_directories) {
     for (const auto& name : libraries) {
       for (const auto& file : on_windows ? Strings{name + ".lib"} : Strings{"lib" + name + ".a", "lib" + name + ".so"})
-        paths.push_back(join_path(files.absolute(directory), file));
+        paths.push_back(join_path(environment.absolute(directory), file));
     }
   }
   return paths;
@@ -72,7 +65,7 @@ std::string stamps_of(const Strings& paths) {
   const FileSystem files;
   std::string text;
   for (const auto& path : paths) {
-    const bool is_link = native::status(path, false).kind == native::Kind::link;
+    const bool is_link = native::link_status(path).kind == native::Kind::link;
     text += strf("{}\t{}\n", disk::stamp(is_link ? files.real_path(path).value_or(path) : path), path);
   }
   return text;

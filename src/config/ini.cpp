@@ -7,6 +7,7 @@
 #include "base/pattern.hpp"
 #include "config/node.hpp"
 #include "config/shape.hpp"
+#include "msg/config.hpp"
 
 namespace gpuready {
 namespace {
@@ -28,21 +29,22 @@ std::string without_quotes_and_comment(std::string_view text) {
   return std::string(trim(value));
 }
 
-/// Why WSL passes over a setting that bears on GPU work, if it does.
-std::string fault_of(const IniFile& ini, const IniFile::Setting& setting) {
+/// Returns why WSL skips a setting that affects GPU work, if it does.
+std::optional<Message> fault_of(const IniFile& ini, const IniFile::Setting& setting) {
   static const Pattern size("^[0-9]+(?:B|[KMGT]B?)?$");
   const Strings keys{"memory", "swap", "processors", "gpusupport", "safemode"};
   const std::string key(after(setting.name, "."));
   if (!has(keys, key)) {
-    const std::string hint = setting.name.starts_with("wsl2.") ? did_you_mean(key, keys) : "";
-    return hint.empty() ? "" : strf("{} is not a key{}", key, hint);
+    const auto similar = setting.name.starts_with("wsl2.") ? similar_word(key, keys) : std::nullopt;
+    if (!similar) return std::nullopt;
+    return msg::wsl_unknown_key({.key = key, .similar = *similar});
   }
-  if (!setting.name.starts_with("wsl2.")) return key + " belongs under [wsl2]";
+  if (!setting.name.starts_with("wsl2.")) return msg::wsl_wrong_section(key);
   if (const auto* first = ini.find(setting.name); first != &setting)
-    return strf("{} is set on line {} already, and the first one counts", key, first->line);
-  if ((key == "memory" || key == "swap") && !size.in(setting.value))
-    return strf("{} is not a size: write a whole number and capitals with no blank, as in 8GB", setting.value);
-  return (key == "gpusupport" || key == "safemode") && !ini.flag(setting.name) ? key + " must be true or false" : "";
+    return msg::wsl_set_twice({.key = key, .line = first->line});
+  if ((key == "memory" || key == "swap") && !size.in(setting.value)) return msg::wsl_bad_size(setting.value);
+  if ((key == "gpusupport" || key == "safemode") && !ini.flag(setting.name)) return msg::wsl_bad_flag(key);
+  return std::nullopt;
 }
 
 }  // namespace
@@ -78,11 +80,10 @@ std::optional<bool> IniFile::flag(std::string_view name) const {
 WslSettings read_wslconfig(const std::string& file, std::string_view text) {
   const IniFile ini(text);
   WslSettings settings{.file = file};
-  for (const int line : ini.bad_lines)
-    settings.faults.push_back({{file, line}, "this is neither a [section], a key=value nor a # comment"});
+  for (const int line : ini.bad_lines) settings.faults.push_back({{file, line}, msg::wsl_bad_line()});
   for (const auto& setting : ini.settings) {
-    if (std::string fault = fault_of(ini, setting); !fault.empty()) {
-      settings.faults.push_back({{file, setting.line}, std::move(fault)});
+    if (const auto fault = fault_of(ini, setting)) {
+      settings.faults.push_back({{file, setting.line}, *fault});
     } else if (setting.name == "wsl2.memory" || setting.name == "wsl2.swap") {
       (setting.name == "wsl2.swap" ? settings.swap : settings.memory) = docker_size(setting.value);
     }
@@ -90,8 +91,7 @@ WslSettings read_wslconfig(const std::string& file, std::string_view text) {
   if (settings.memory == 0) settings.memory.reset();  // which stands for the default
   if (ini.flag("wsl2.gpusupport") == false) settings.gpu_off = "gpuSupport=false";
   if (ini.flag("wsl2.safemode") == true) settings.gpu_off = "safeMode=true";
-  std::stable_sort(settings.faults.begin(), settings.faults.end(),
-                   [](const ConfigFault& a, const ConfigFault& b) { return a.place.line < b.place.line; });
+  sort_by_line(settings.faults);
   settings.faults.resize(std::min<std::size_t>(settings.faults.size(), 100));
   return settings;
 }

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "machine/windows/windows.hpp"
 
 // wsl.conf and .wslconfig, read as WSL reads them: names ignore case, only # starts a comment, and the first of two

@@ -25,7 +25,7 @@ void add_missing(std::string& line, const Strings& components) {
   line.insert(line.find_last_not_of(" \t", comment - 1) + 1, more);
 }
 
-/// Where every line that differs was changed in place.
+/// Reverts lines that were changed in place. Returns false if one of them is gone.
 bool restore_in_place(const Strings& before, const Strings& after, Strings& rows) {
   for (std::size_t i = 0; i < before.size(); ++i) {
     if (before[i] == after[i]) continue;
@@ -36,8 +36,8 @@ bool restore_in_place(const Strings& before, const Strings& after, Strings& rows
   return true;
 }
 
-/// Where one run of lines was put in.
-bool take_out_added(const Strings& before, const Strings& after, Strings& rows) {
+/// Reverts the insertion of one run of lines. Returns false if the change was another, or if a line is gone.
+bool remove_added(const Strings& before, const Strings& after, Strings& rows) {
   if (after.size() < before.size()) return false;
   const auto [rest, first] = std::mismatch(before.begin(), before.end(), after.begin());
   const auto last = first + static_cast<std::ptrdiff_t>(after.size() - before.size());
@@ -136,7 +136,7 @@ std::optional<std::string> without_change(const std::string& before, const std::
   const Strings made = lines_of(after);
   bool undone = false;
   std::string bytes = with_lines(current, [&](Strings& rows) {
-    undone = old.size() == made.size() ? restore_in_place(old, made, rows) : take_out_added(old, made, rows);
+    undone = old.size() == made.size() ? restore_in_place(old, made, rows) : remove_added(old, made, rows);
   });
   return undone ? std::optional(bytes) : std::nullopt;
 }

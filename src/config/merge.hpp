@@ -1,15 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <string>
 
 #include "base/text.hpp"
 
 // Changes to users' files that keep all else in them. Each takes a file's bytes, and gives the new ones.
 namespace gpuready {
 
-/// Has `change` work on the lines. Line ends and a byte order mark stay as they were, and so do the very bytes if no
+/// Calls `change` with the lines. Line ends and a byte order mark stay as they were, and so do the very bytes if no
 /// line changes. UTF-16 becomes UTF-8, which is all that the programs behind these files read.
 std::string with_lines(const std::string& bytes, const std::function<void(Strings&)>& change);
 /// Puts a # before each line that passes `test`.
@@ -23,11 +21,13 @@ std::string with_apt_components(const std::string& bytes, const std::string& cod
 std::optional<std::string> without_change(const std::string& before, const std::string& after,
                                           const std::string& current);
 
-/// These throw Error for a file that is beyond mending. Comments, commas and objects written one after another are
-/// mended.
+/// Adds the nvidia runtime, and fixes comments, commas and objects written one after another. Throws Error for a file
+/// that cannot be fixed.
 std::string daemon_json_with_runtime(const std::string& bytes);
-/// A default runtime nvidia that is not defined is defined if `has_runtime`, and dropped otherwise.
-std::string daemon_json_mended(const std::string& bytes, bool has_runtime);
+/// What to do where nvidia is the default runtime and is not defined.
+enum class UndefinedRuntime { define, drop };
+/// Fixes the syntax in the same way, and a default runtime that is not defined.
+std::string fix_daemon_json(const std::string& bytes, UndefinedRuntime undefined);
 /// Like without_change(), key by key.
 std::optional<std::string> json_without_change(const std::string& before, const std::string& after,
                                                const std::string& current);

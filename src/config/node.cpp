@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "msg/config.hpp"
+
 namespace gpuready {
 
 const Node& Node::operator[](std::string_view name) const {
@@ -18,6 +20,13 @@ Strings Node::texts() const {
   Strings values;
   for (const auto& item : items) values.push_back(item.value);
   return values;
+}
+
+void check_node_limits(std::size_t count, std::size_t depth, int line) {
+  constexpr std::size_t most_nodes = 200'000;
+  constexpr std::size_t deepest = 64;
+  if (count > most_nodes) throw SyntaxError(line, msg::too_many_values(most_nodes));
+  if (depth > deepest) throw SyntaxError(line, msg::too_deep(deepest));
 }
 
 std::optional<std::uint64_t> docker_size(std::string_view text) {

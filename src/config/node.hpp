@@ -1,21 +1,13 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace gpuready {
 
-/// A value of a JSON or YAML file, which knows its line. It keeps both parsers' heavy headers in one file each.
+/// A value of a JSON or YAML file, which knows its line.
 struct Node {
   enum class Kind { absent, null, boolean, integer, number, text, list, map };
-  static constexpr std::size_t most_nodes = 200'000;
-  static constexpr std::size_t deepest = 64;
 
   Kind kind = Kind::absent;
   /// A scalar, as it is spelled.
@@ -37,9 +29,12 @@ struct Node {
 
 class SyntaxError : public Error {
  public:
-  SyntaxError(int at, const std::string& message) : Error(message), line(at) {}
+  SyntaxError(int at, const Message& message) : Error(message), line(at) {}
   int line;
 };
+
+/// Throws SyntaxError if a file has too many values, or if they are nested too deeply.
+void check_node_limits(std::size_t count, std::size_t depth, int line);
 
 /// These throw SyntaxError. The text is UTF-8 with LF line ends.
 Node parse_json(std::string_view text);
@@ -48,7 +43,7 @@ Node parse_jsonc(std::string_view text);
 /// A node for each document, with aliases and merge keys resolved.
 std::vector<Node> parse_yaml(std::string_view text);
 
-/// A tool's answer; absent if it is malformed.
+/// Parses a tool's answer. Returns an absent node if it is malformed.
 Node json_or_absent(std::string_view text);
 
 /// "64m", "1.5GiB" or a number of bytes, as Docker reads it.

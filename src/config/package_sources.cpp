@@ -186,8 +186,10 @@ std::string with_sources_disabled(const std::string& file, const std::string& by
   return with_lines(bytes, [&](Strings& rows) {
     for (const auto& block : reversed(apt_blocks(file, rows))) {
       Strings urls = block.list("uris");
-      const auto goes = [&](const std::string& url) { return any_of(apt_sources_at(block, url, architecture), test); };
-      if (!block.flag("enabled", true) || std::erase_if(urls, goes) == 0) continue;
+      const auto is_disabled = [&](const std::string& url) {
+        return any_of(apt_sources_at(block, url, architecture), test);
+      };
+      if (!block.flag("enabled", true) || std::erase_if(urls, is_disabled) == 0) continue;
       if (!file.ends_with(".sources")) {
         rows[block.end - 1].insert(0, "# ");
       } else if (urls.empty()) {

@@ -1,9 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "machine/system/packages.hpp"
 
@@ -22,7 +19,7 @@ std::vector<PackagePin> read_package_pins(const std::string& file, const std::st
 /// Disables apt's entries that pass `test`. Other URLs in the same stanza stay enabled.
 std::string with_sources_disabled(const std::string& file, const std::string& bytes, const std::string& architecture,
                                   const std::function<bool(const PackageSource&)>& test);
-/// Has `change` work on the words of a setting, in the first section of a .repo file that is for `repository`.
+/// Calls `change` with the words of a setting, in the first section of a .repo file that is for `repository`.
 std::string with_repo_setting(const std::string& bytes, const std::string& repository, const std::string& key,
                               const std::function<void(Strings&)>& change);
 

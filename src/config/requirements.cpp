@@ -1,11 +1,10 @@
 #include "config/requirements.hpp"
 
 #include "base/credentials.hpp"
-#include "base/format.hpp"
 #include "base/list.hpp"
-#include "base/path.hpp"
 #include "base/pattern.hpp"
 #include "base/requirement.hpp"
+#include "msg/config.hpp"
 
 namespace gpuready {
 namespace {
@@ -57,7 +56,7 @@ class PipReader {
   }
 
  private:
-  /// Where the words being read stand.
+  /// The file or command line that the words come from.
   struct Source {
     /// Nested files are relative to this directory. Projects and archives are relative to pip's own.
     std::string directory;
@@ -66,10 +65,9 @@ class PipReader {
   };
 
   std::string locate(const std::string& written, const std::string& base) {
-    const std::string plain = from_windows_path(written.starts_with("file://") ? after(written, "file://")
-                                                : written.starts_with("file:") ? after(written, "file:")
-                                                                               : written);
-    std::string path = normal_path(join_path(base, plain));
+    const std::string_view scheme = written.starts_with("file://") ? "file://" : "file:";
+    const std::string plain = from_windows_path(written.starts_with(scheme) ? after(written, scheme) : written);
+    std::string path = path_from(base, plain);
     if (is_absolute(plain)) add_once(request_.fixed_paths, path);
     return path;
   }
@@ -96,7 +94,8 @@ class PipReader {
 
   void take_option(const std::string& option, const std::string& value, const Source& source) {
     PackageInstall& install = request_.install;
-    if (option == "--requirement" || option == "--constraint") take_file(value, option == "--constraint", source);
+    if (option == "--requirement" || option == "--constraint")
+      take_file(value, {source.directory, source.depth, option == "--constraint"});
     if (option == "--editable")
       take_requirement(contains(value, ":") || is_absolute(value) ? value : "./" + value, source);
     if (option == "--index-url") install.index = value;
@@ -112,25 +111,24 @@ class PipReader {
     if (matches_any({"--upgrade", "--ignore-installed", "--force*", "--reinstall*"}, option)) install.upgrades = true;
   }
 
-  void take_file(const std::string& name, bool constrains, const Source& from) {
+  void take_file(const std::string& name, const Source& from) {
     constexpr int deepest = 8;
     constexpr std::size_t most_files = 256;
     auto& unread = request_.install.unread;
-    if (is_remote(name)) return unread.push_back({name, "gpuready downloads nothing"});
+    if (is_remote(name)) return unread.push_back({verbatim(name), msg::not_downloaded()});
     const std::string path = locate(name, from.directory);
     if (has(open_, path) || from.depth > deepest)
-      return unread.push_back({path, strf("requirements files name one another more than {} deep", deepest)});
-    if (has(done_, std::pair(path, constrains))) return;
-    if (done_.size() >= most_files)
-      return unread.push_back({path, strf("it is past the limit of {} files", most_files)});
+      return unread.push_back({verbatim(path), msg::requirements_too_deep(deepest)});
+    if (has(done_, std::pair(path, from.constrains))) return;
+    if (done_.size() >= most_files) return unread.push_back({verbatim(path), msg::too_many_files(most_files)});
     const auto text = read_(path);
-    if (!text) return unread.push_back({path, "there is no such file"});
-    done_.emplace_back(path, constrains);
+    if (!text) return unread.push_back({verbatim(path), msg::no_such_file()});
+    done_.emplace_back(path, from.constrains);
     add_once(request_.files, path);
     request_.files_hold_credentials |= has_credentials(*text);
     open_.push_back(path);
     for (const auto& line : logical_lines(*text))
-      take_line(std::string(trim(line)), {parent_path(path), from.depth + 1, constrains});
+      take_line(std::string(trim(line)), {parent_path(path), from.depth + 1, from.constrains});
     open_.pop_back();
   }
 

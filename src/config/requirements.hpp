@@ -1,9 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <string>
 
+#include "base/path.hpp"
 #include "config/variables.hpp"
 #include "machine/container/package_install.hpp"
 
@@ -12,6 +11,11 @@ namespace gpuready {
 
 /// The decoded text of a file; nothing if it cannot be read.
 using ReadFile = std::function<std::optional<std::string>(const std::string& path)>;
+
+/// Returns `path` made absolute from `directory`, in normal form.
+inline std::string path_from(const std::string& directory, std::string_view path) {
+  return normal_path(join_path(directory, path));
+}
 
 struct PipRequest {
   PackageInstall install;

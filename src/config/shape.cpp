@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
-#include "base/format.hpp"
 #include "base/list.hpp"
+#include "msg/config.hpp"
 
 namespace gpuready {
 namespace {
@@ -23,53 +23,43 @@ std::size_t edit_distance(std::string_view one, std::string_view other) {
   return row.back();
 }
 
-std::string in_words(const std::string& type) {
-  static const std::map<std::string, std::string> names{{"integer", "a whole number"},
-                                                        {"~whole", "a whole number"},
-                                                        {"number", "a number"},
-                                                        {"~amount", "a number"},
-                                                        {"boolean", "true or false"},
-                                                        {"~flag", "true or false"},
-                                                        {"null", "empty"},
-                                                        {"'", "empty"},
-                                                        {"text", "text"},
-                                                        {"~count", "all"},
-                                                        {"~size", "a size such as \"2g\""},
-                                                        {"~duration", "a time such as 30s"},
-                                                        {"~address", "an IP address"},
-                                                        {"~url", "an http or https URL"},
-                                                        {"~port", "ports such as \"8888:8888\""},
-                                                        {"~label", "NAME=VALUE"},
-                                                        {"~name", "a name of two or more letters"},
-                                                        {"~policy", "a policy such as always"},
-                                                        {"~host", "NAME:ADDRESS"},
-                                                        {"~mount", "SOURCE:TARGET"},
-                                                        {"~domain", "a domain"},
-                                                        {"~level", "a level such as info"},
-                                                        {"~socket", "a socket's address"}};
+Message describe_type(const std::string& type) {
+  static const std::map<std::string, Message> names{
+      {"integer", msg::type_whole()},      {"~whole", msg::type_whole()},
+      {"number", msg::type_number()},      {"~amount", msg::type_number()},
+      {"boolean", msg::type_flag()},       {"~flag", msg::type_flag()},
+      {"null", msg::type_empty()},         {"'", msg::type_empty()},
+      {"text", msg::type_text()},          {"~size", msg::type_size()},
+      {"~duration", msg::type_duration()}, {"~address", msg::type_address()},
+      {"~url", msg::type_url()},           {"~port", msg::type_port()},
+      {"~label", msg::type_label()},       {"~name", msg::type_name()},
+      {"~policy", msg::type_policy()},     {"~host", msg::type_host()},
+      {"~mount", msg::type_mount()},       {"~domain", msg::type_domain()},
+      {"~level", msg::type_level()},       {"~socket", msg::type_socket()},
+      {"~count", verbatim("all")}};
   if (names.contains(type)) return names.at(type);
-  return type.starts_with('[')                            ? "a list"
-         : type.starts_with('{') || type.starts_with('@') ? "a mapping"
-                                                          : type.substr(1);
+  if (type.starts_with('[')) return msg::type_list();
+  return type.starts_with('{') || type.starts_with('@') ? msg::type_mapping() : verbatim(type.substr(1));
 }
 
 class Checker {
  public:
   Checker(const FormatTable& formats, const ShapeRules& rules) : formats_(formats), rules_(rules) {}
 
-  void check(const Node& node, const std::string& type, const std::string& name) {
+  void check(const Node& node, const std::string& type, const Message& name) {
     if (node.kind == Kind::null && rules_.null_is_absent) return;
     const Strings choices = choices_of(type);
     const auto* choice = first_where(choices, [&](const std::string& one) { return admits(one, node); });
     if (choice == nullptr) {
-      Strings wanted;
-      for (const auto& one : choices) add_once(wanted, in_words(one));
-      return fail(node, strf("{} must be {}", name, join(wanted, " or ")));
+      Messages wanted;
+      for (const auto& one : choices) add_once(wanted, describe_type(one));
+      return fail(node, msg::wrong_type({.name = name, .wanted = list_or(wanted)}));
     }
     if (choice->starts_with('@')) return check_members(node, formats_.shapes.at(choice->substr(1)), name);
     if (!choice->starts_with('[') && !choice->starts_with('{')) return;
     for (const auto& item : node.items)
-      check(item, choice->substr(1, choice->size() - 2), node.kind == Kind::map ? item.key : "an entry of " + name);
+      check(item, choice->substr(1, choice->size() - 2),
+            node.kind == Kind::map ? verbatim(item.key) : msg::entry_of(name));
   }
 
   std::vector<ConfigFault> faults;
@@ -80,7 +70,8 @@ class Checker {
     int depth = 0;
     for (std::size_t start = 0, at = 0; at <= type.size(); ++at) {
       const char c = at == type.size() ? '|' : type[at];
-      depth += c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
+      if (c == '[' || c == '{') ++depth;
+      if (c == ']' || c == '}') --depth;
       if (c != '|' || depth != 0) continue;
       const std::string piece(type.substr(start, at - start));
       if (piece.starts_with('=')) {
@@ -94,40 +85,36 @@ class Checker {
   }
 
   [[nodiscard]] bool admits(const std::string& type, const Node& node) const {
-    switch (node.kind) {
-      case Kind::list:
-        return type == "any" || type.starts_with('[');
-      case Kind::map:
-        return type == "any" || type.starts_with('{') || type.starts_with('@');
-      case Kind::text:
-        return type == "any" || type == "text" || type == "'" + node.value ||
-               (type.starts_with('~') && formats_.patterns.at(type.substr(1)).in(node.value));
-      case Kind::integer:
-        return type == "any" || type == "integer" || type == "number";
-      default:
-        return type == "any" || type == (node.kind == Kind::number    ? "number"
-                                         : node.kind == Kind::boolean ? "boolean"
-                                                                      : "null");
-    }
+    if (type == "any") return true;
+    if (type.starts_with('[')) return node.kind == Kind::list;
+    if (type.starts_with('{') || type.starts_with('@')) return node.kind == Kind::map;
+    if (type.starts_with('~')) return node.kind == Kind::text && formats_.patterns.at(type.substr(1)).in(node.value);
+    if (type == "number") return node.kind == Kind::integer || node.kind == Kind::number;
+    if (type == "integer") return node.kind == Kind::integer;
+    if (type == "boolean") return node.kind == Kind::boolean;
+    if (type == "null") return !node;
+    return node.kind == Kind::text && (type == "text" || type == "'" + node.value);
   }
 
-  void check_members(const Node& node, const std::map<std::string, std::string>& shape, const std::string& name) {
+  void check_members(const Node& node, const std::map<std::string, std::string>& shape, const Message& name) {
     Strings keys;
     for (const auto& entry : shape) {
       keys.emplace_back(before(entry.first, "!"));
       if (entry.first.ends_with('!') && node[keys.back()].kind == Kind::absent)
-        fail(node, strf("{} lacks {}", name, keys.back()));
+        fail(node, msg::missing_key({.key = keys.back(), .name = name}));
     }
     for (const auto& member : node.items) {
       if (has(keys, member.key)) {
-        check(member, shape.at(shape.contains(member.key) ? member.key : member.key + "!"), member.key);
+        check(member, shape.at(shape.contains(member.key) ? member.key : member.key + "!"), verbatim(member.key));
       } else if (!shape.contains("*") && !rules_.allows(member.key)) {
-        fail(member, strf("{} is not a key of {}{}", member.key, name, did_you_mean(member.key, keys)));
+        const auto similar = similar_word(member.key, keys);
+        fail(member, similar ? msg::misspelled_key({.key = member.key, .name = name, .similar = *similar})
+                             : msg::unknown_key({.key = member.key, .name = name}));
       }
     }
   }
 
-  void fail(const Node& node, std::string message) { faults.push_back({{rules_.file, node.line}, std::move(message)}); }
+  void fail(const Node& node, Message message) { faults.push_back({{rules_.file, node.line}, std::move(message)}); }
 
   const FormatTable& formats_;
   const ShapeRules& rules_;
@@ -138,23 +125,27 @@ class Checker {
 std::vector<ConfigFault> check_shape(const FormatTable& formats, const Node& node, const std::string& shape,
                                      const ShapeRules& rules) {
   Checker checker(formats, rules);
-  checker.check(node, "@" + shape, "the file");
-  std::stable_sort(checker.faults.begin(), checker.faults.end(),
-                   [](const ConfigFault& a, const ConfigFault& b) { return a.place.line < b.place.line; });
+  checker.check(node, "@" + shape, msg::whole_file());
+  sort_by_line(checker.faults);
   return std::move(checker.faults);
 }
 
-std::string did_you_mean(std::string_view typed, const Strings& known) {
+void sort_by_line(std::vector<ConfigFault>& faults) {
+  std::stable_sort(faults.begin(), faults.end(),
+                   [](const auto& a, const auto& b) { return a.place.line < b.place.line; });
+}
+
+std::optional<std::string> similar_word(std::string_view typed, const Strings& known) {
   const std::string plain = lower(typed.substr(0, 64));
   std::size_t nearest = plain.size() < 6 ? 2 : 3;
-  std::string hint;
+  std::optional<std::string> similar;
   for (const auto& word : known) {
     const std::size_t distance = edit_distance(plain, lower(word));
     if (distance >= nearest) continue;
     nearest = distance;
-    hint = strf("; did you mean {}?", word);
+    similar = word;
   }
-  return hint;
+  return similar;
 }
 
 }  // namespace gpuready

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <string>
-#include <vector>
 
 #include "config/node.hpp"
 #include "knowledge/containers.hpp"
-#include "machine/source_line.hpp"
+#include "machine/fact.hpp"
 
 namespace gpuready {
 
@@ -18,11 +16,13 @@ struct ShapeRules {
   std::function<bool(const std::string&)> allows = [](const std::string&) { return false; };
 };
 
-/// Where `node` departs from a shape of data/formats.toml, by line.
+/// Returns the ways in which `node` differs from a shape of data/formats.toml, sorted by line.
 std::vector<ConfigFault> check_shape(const FormatTable& formats, const Node& node, const std::string& shape,
                                      const ShapeRules& rules);
 
-/// "; did you mean memory?", if one of `known` is a slip of the fingers away from `typed`. Otherwise empty.
-std::string did_you_mean(std::string_view typed, const Strings& known);
+void sort_by_line(std::vector<ConfigFault>& faults);
+
+/// Returns the one of `known` that `typed` is probably a typing error for, or nothing.
+std::optional<std::string> similar_word(std::string_view typed, const Strings& known);
 
 }  // namespace gpuready

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "msg/config.hpp"
 
 namespace gpuready {
 namespace {
@@ -23,10 +24,10 @@ std::string_view between_braces(std::string_view text) {
   constexpr int deepest = 16;
   int depth = 0;
   for (std::size_t at = 0; at < text.size() && depth <= deepest; ++at) {
-    depth += text[at] == '{' ? 1 : text[at] == '}' ? -1 : 0;
-    if (depth == 0) return text.substr(1, at - 1);
+    if (text[at] == '{') ++depth;
+    if (text[at] == '}' && --depth == 0) return text.substr(1, at - 1);
   }
-  throw Error("a ${ has no closing brace");
+  throw Error(msg::brace_not_closed());
 }
 
 std::string braced_value(std::string_view inner, const Lookup& lookup) {
@@ -37,10 +38,10 @@ std::string braced_value(std::string_view inner, const Lookup& lookup) {
   const bool set = value && (!rest.starts_with(':') || !value->empty());
   if (rest.starts_with(':')) rest.remove_prefix(1);
   if (name.empty() || rest.empty() || !contains("-+?", rest.substr(0, 1)))
-    throw Error(strf("${{{}}} is not a variable; write $$ for a plain $", inner));
+    throw Error(msg::not_a_variable(strf("${{{}}}", inner)));
   if (rest.front() == '+') return set ? expand_variables(rest.substr(1), lookup) : "";
   if (set) return *value;
-  if (rest.front() == '?') throw Error(strf("the variable {} is required, and has no value", name));
+  if (rest.front() == '?') throw Error(msg::variable_required(name));
   return expand_variables(rest.substr(1), lookup);
 }
 
@@ -60,7 +61,7 @@ std::string expand_variables(std::string_view text, const Lookup& lookup) {
       result += name.empty() ? "$" : lookup(std::string(name)).value_or("");
       text.remove_prefix(text.starts_with('$') ? 1 : name.size());
     }
-    if (result.size() > longest_value) throw Error("a value grows past the limit of 1 MiB");
+    if (result.size() > longest_value) throw Error(msg::value_too_long());
   }
   return result.append(text);
 }

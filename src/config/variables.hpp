@@ -2,9 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <optional>
-#include <string>
-#include <string_view>
 
 #include "base/text.hpp"
 

@@ -9,9 +9,9 @@
 #include <sstream>
 #include <utility>
 
-#include "base/format.hpp"
 #include "base/pattern.hpp"
 #include "config/node.hpp"
+#include "msg/config.hpp"
 
 namespace gpuready {
 namespace {
@@ -22,10 +22,9 @@ Kind kind_of_plain(const std::string& value) {
   static const Pattern boolean("^(?:true|True|TRUE|false|False|FALSE)$");
   static const Pattern integer("^[-+]?(?:[0-9][0-9_]*|0x[0-9a-fA-F_]+|0o[0-7_]+)$");
   static const Pattern number(R"(^[-+]?(?:\.[0-9]+|[0-9]+\.[0-9]*|[0-9]+)(?:[eE][-+]?[0-9]+)?$)");
-  return boolean.in(value)   ? Kind::boolean
-         : integer.in(value) ? Kind::integer
-         : number.in(value)  ? Kind::number
-                             : Kind::text;
+  if (boolean.in(value)) return Kind::boolean;
+  if (integer.in(value)) return Kind::integer;
+  return number.in(value) ? Kind::number : Kind::text;
 }
 
 bool replaces(const std::string& tag) { return tag == "!reset" || tag == "!override"; }
@@ -57,8 +56,8 @@ void pair_up(Node& map) {
   for (std::size_t i = 0; i + 1 < map.items.size(); i += 2) {
     const Node& key = map.items[i];
     Node& value = map.items[i + 1];
-    if (key.kind == Kind::map || key.kind == Kind::list) throw SyntaxError(key.line, "a key must be plain text");
-    if (!keys.insert(key.value).second) throw SyntaxError(key.line, strf("the key {} is given twice", key.value));
+    if (key.kind == Kind::map || key.kind == Kind::list) throw SyntaxError(key.line, msg::key_not_text());
+    if (!keys.insert(key.value).second) throw SyntaxError(key.line, msg::duplicate_key(key.value));
     if (replaces(value.key)) map.replaced.push_back(key.value);
     if (value.key == "!reset") continue;
     value.key = key.value;
@@ -68,7 +67,7 @@ void pair_up(Node& map) {
       continue;
     }
     for (const Node& source : value.kind == Kind::list ? value.items : std::vector{value}) {
-      if (source.kind != Kind::map) throw SyntaxError(key.line, "<< takes a mapping, or a list of them");
+      if (source.kind != Kind::map) throw SyntaxError(key.line, msg::bad_merge());
       inherited.insert(inherited.end(), source.items.begin(), source.items.end());
     }
   }
@@ -86,11 +85,10 @@ class YamlBuilder final : public YAML::EventHandler {
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // yaml-cpp reads a stray comma as endless empty documents.
-    if (mark.pos == std::exchange(last_start_, mark.pos)) throw SyntaxError(mark.line + 1, "this cannot start a value");
+    if (mark.pos == std::exchange(last_start_, mark.pos)) throw SyntaxError(mark.line + 1, msg::bad_value_start());
     // It also starts one wherever a line is indented less than the first.
     const bool announced = mark.line < std::ssize(rows_) && rows_[mark.line].starts_with("---");
-    if (!announced && !open_.front().node.items.empty())
-      throw SyntaxError(mark.line + 1, "this line is indented less than the first one");
+    if (!announced && !open_.front().node.items.empty()) throw SyntaxError(mark.line + 1, msg::indented_less());
     anchors_.clear();
   }
   void OnDocumentEnd() override {}
@@ -98,8 +96,8 @@ class YamlBuilder final : public YAML::EventHandler {
     add({Kind::null, "", "", mark.line + 1}, anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    if (!anchors_.contains(anchor)) throw SyntaxError(mark.line + 1, "an alias stands inside its own anchor");
-    spend(extent_of(anchors_.at(anchor)), mark.line + 1);
+    if (!anchors_.contains(anchor)) throw SyntaxError(mark.line + 1, msg::alias_in_anchor());
+    count(extent_of(anchors_.at(anchor)), mark.line + 1);
     add(anchors_.at(anchor), YAML::NullAnchor);
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
@@ -127,19 +125,17 @@ class YamlBuilder final : public YAML::EventHandler {
   };
 
   /// Aliases multiply, so that a short file can stand for an endless one.
-  void spend(Extent extent, int line) {
+  void count(Extent extent, int line) {
     count_ += extent.nodes;
-    if (count_ > Node::most_nodes) throw SyntaxError(line, "it has more than the limit of 200,000 values");
-    if (open_.size() + extent.depth > Node::deepest)
-      throw SyntaxError(line, "it is nested deeper than the limit of 64");
+    check_node_limits(count_, open_.size() + extent.depth, line);
   }
   void add(Node node, YAML::anchor_t anchor) {
-    spend({anchor == YAML::NullAnchor ? 1 : extent_of(node).nodes, 0}, node.line);
+    count({anchor == YAML::NullAnchor ? 1 : extent_of(node).nodes, 0}, node.line);
     if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
     open_.back().node.items.push_back(std::move(node));
   }
   void enter(Node node, YAML::anchor_t anchor) {
-    spend({0, 1}, node.line);
+    count({0, 1}, node.line);
     open_.push_back({std::move(node), anchor});
   }
   void leave() {
@@ -156,8 +152,8 @@ class YamlBuilder final : public YAML::EventHandler {
 };
 
 /// yaml-cpp lets a tab pass as indentation, and an open quote run to the end of the file. Compose takes neither.
-void refuse_what_compose_would(const Strings& rows, const std::vector<Node>& documents) {
-  const char* tab = "a tab indents this line, and YAML allows only blanks";
+void check_tabs_and_quotes(const Strings& rows, const std::vector<Node>& documents) {
+  const Message tab = msg::tab_indent();
   for (std::size_t i = 0; i < rows.size() && !rows.front().starts_with('{'); ++i) {
     if (rows[i].starts_with('\t') && trim(before(rows[i], "#")).empty())
       throw SyntaxError(static_cast<int>(i) + 1, tab);
@@ -171,7 +167,7 @@ void refuse_what_compose_would(const Strings& rows, const std::vector<Node>& doc
     const std::string_view row = rows.at(std::clamp<std::size_t>(node.line, 1, rows.size()) - 1);
     const bool in_block = !node.key.empty() ? trim(row, " \t-").starts_with(node.key) : trim(row).starts_with("- ");
     if (in_block && contains(row.substr(0, row.find_first_not_of(" \t")), "\t")) throw SyntaxError(node.line, tab);
-    if (node.value.ends_with("end of the input ")) throw SyntaxError(node.line, "a quote is never closed");
+    if (node.value.ends_with("end of the input ")) throw SyntaxError(node.line, msg::quote_not_closed());
     for (const auto& item : node.items) pending.push_back(&item);
   }
 }
@@ -186,11 +182,11 @@ std::vector<Node> parse_yaml(std::string_view text) try {
   while (parser.HandleNextDocument(builder)) {
   }
   auto documents = std::move(builder).documents();
-  refuse_what_compose_would(rows, documents);
+  check_tabs_and_quotes(rows, documents);
   return documents;
 } catch (const YAML::Exception& error) {
   const int last = static_cast<int>(split(text.substr(0, text.find_last_not_of('\n') + 1), "\n").size());
-  throw SyntaxError(std::clamp(error.mark.line + 1, 1, last), error.msg);
+  throw SyntaxError(std::clamp(error.mark.line + 1, 1, last), verbatim(error.msg));
 }
 
 }  // namespace gpuready

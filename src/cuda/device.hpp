@@ -3,8 +3,6 @@
 #include <cstring>
 #include <map>
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "base/error.hpp"
 #include "cuda/api.hpp"
@@ -12,29 +10,20 @@
 // Work on a GPU through the driver API. Only for a child process: a broken driver can hang or crash its caller.
 namespace gpuready {
 
-/// The driver's CUDA library. Never libcuda.so: that name is missing under WSL, and is often the toolkit's stub.
+/// Returns the name of the driver's CUDA library. Never libcuda.so: that name is missing under WSL, and is often the
+/// toolkit's stub.
 const char* cuda_library_name();
 
 class CudaError : public Error {
  public:
-  CudaError(int status, const std::string& message) : Error(message), code(status) {}
+  CudaError(int status, Message text) : Error(std::move(text)), code(status) {}
   int code;
 };
 
-/// Memory on a GPU. It converts to its address, which is what a kernel takes.
-class DeviceBuffer {
- public:
-  DeviceBuffer(const DeviceBuffer&) = delete;
-  DeviceBuffer& operator=(const DeviceBuffer&) = delete;
-  DeviceBuffer(DeviceBuffer&& other) noexcept;
-  ~DeviceBuffer();
-
-  [[nodiscard]] api::Address address() const { return address_; }
-
- private:
-  friend class Device;
-  explicit DeviceBuffer(api::Address address) : address_(address) {}
-  api::Address address_;
+/// Memory on a GPU, which is freed with the last copy. A kernel that is given one gets its address.
+struct DeviceBuffer {
+  std::shared_ptr<const api::Address> held;
+  [[nodiscard]] api::Address address() const { return *held; }
 };
 
 /// Each call makes this GPU the current one, and throws CudaError if the driver refuses.
@@ -54,7 +43,7 @@ class Device {
   [[nodiscard]] std::size_t free_memory() const;
 
   [[nodiscard]] DeviceBuffer allocate(std::size_t bytes) const;
-  /// Host memory that the GPU can reach directly.
+  /// Allocates host memory that the GPU can reach directly.
   [[nodiscard]] std::shared_ptr<void> allocate_pinned(std::size_t bytes) const;
   void upload(api::Address to, const void* from, std::size_t bytes) const;
   void download(void* to, api::Address from, std::size_t bytes) const;
@@ -73,7 +62,7 @@ class Device {
     return values;
   }
 
-  /// The arguments go as one block, whose size the driver holds to the kernel's parameters.
+  /// Starts a kernel. The arguments go as one block, whose size the driver checks against the kernel's parameters.
   template <typename... Args>
   void launch(const std::string& kernel, Grid grid, unsigned threads, const Args&... arguments) {
     std::string block;
@@ -96,7 +85,6 @@ class Device {
   }
   static void pack(std::string& block, const DeviceBuffer& buffer) { pack(block, buffer.address()); }
   void launch_packed(const std::string& kernel, Grid grid, unsigned threads, std::string& arguments);
-  void use() const;
 
   int device_ = 0;
   api::Handle context_ = nullptr;

@@ -2,7 +2,7 @@
 
 #include "base/encoding.hpp"
 #include "base/format.hpp"
-#include "host/system.hpp"
+#include "json/stored.hpp"
 
 namespace gpuready {
 
@@ -18,13 +18,24 @@ DriverAnswer DriverAnswer::parse(ProcessResult process) {
   return answer;
 }
 
-DriverAnswer query_driver(DriverApi api, std::chrono::milliseconds limit) {
+DriverAnswer query_driver(const Environment& environment, DriverApi api, std::chrono::milliseconds limit) {
   const Strings command{own_program(), std::string(driver_query_argument), api == DriverApi::cuda ? "cuda" : "nvml"};
-  return DriverAnswer::parse(run_process(command, limit));
+  return DriverAnswer::parse(run_process(environment, command, {.time_limit = limit}));
 }
 
-void tell(std::string_view key, std::string_view text) {
+void print_answer(std::string_view key, std::string_view text) {
   write_to(Stream::output, strf("\n{}{} {}\n", answer_mark, key, printable(text)));
+}
+
+void print_answer_message(std::string_view key, const Message& message) {
+  // Not through printable(), whose escapes are not JSON's.
+  write_to(Stream::output, strf("\n{}{} {}", answer_mark, key, to_json(message).line()));
+}
+
+Message parse_answer_message(const std::string& value) try {
+  return from_json<Message>(Json::parse(value), "answer");
+} catch (const Error&) {
+  return verbatim(value);
 }
 
 }  // namespace gpuready

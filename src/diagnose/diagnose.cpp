@@ -1,13 +1,5 @@
-#include "diagnose/diagnose.hpp"
-
-#include <algorithm>
-
 #include "base/error.hpp"
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "diagnose/layers.hpp"
-#include "diagnose/profiler/profilers.hpp"
-#include "diagnose/rules.hpp"
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
 namespace {
@@ -16,15 +8,13 @@ bool lacks_cuda(const Finding& finding) {
   return finding.id == "framework.cpu-build" || finding.id == "framework.no-gpu-on-platform";
 }
 
-bool rests_on_absence(const Finding& finding) {
+bool depends_on_absence(const Finding& finding) {
   return has(Strings{"driver.missing", "library.missing", "cudnn.missing", "cudnn.zlib-missing", "wsl.lib-not-found",
                      "wsl.gpu-not-forwarded"},
              finding.id);
 }
 
-void soften(Finding& finding, Severity to = Severity::warning) { finding.severity = std::max(finding.severity, to); }
-
-/// Gathers findings in the order of the chain, from the hardware up, which is the order in which to fix them.
+/// Gathers findings from the hardware up, which is the order in which to fix them.
 class Judge {
  public:
   Judge(const Situation& situation, const Strings& goals)
@@ -33,27 +23,27 @@ class Judge {
   Findings run() && {
     const Verdict absent = no_gpu(situation_);
     const Verdict fault = absent ? absent : startup_fault(situation_);
-    if (fault) take({*fault}, "", true);
-    if (!absent) take(gpu_findings(situation_), "", true);
-    take(wsl_findings(situation_), "", true);
-    take(windows_findings(situation_), "system", true);
+    if (fault) take_platform({*fault});
+    if (!absent) take_platform(gpu_findings(situation_));
+    take_platform(wsl_findings(situation_));
+    take(windows_findings(situation_), Layer::system);
 
-    // A toolkit beside a framework may be a leftover. With no framework, it is what the machine is for.
-    // So it is with WSL and with a container engine.
-    const bool toolkit_is_the_point = goals_.empty() && (!machine_.python || machine_.python->frameworks.empty());
-    judge_wsl_host(toolkit_is_the_point && machine_.selected_toolkit() == nullptr);
-    if (!absent || asked("docker"))
-      take(engine_findings(situation_, asked("docker")), "docker", asked("docker") || toolkit_is_the_point);
-    take(toolkit_findings(situation_, asked("toolkit")), "toolkit",
-         asked("toolkit") || toolkit_is_the_point || framework_calls_nvcc());
-    const bool system_cudnn_asked = asked("cudnn") && (asked("toolkit") || machine_.framework_with_cudnn() == nullptr);
-    take(system_cudnn_findings(situation_, asked("cudnn")), "cudnn", system_cudnn_asked || toolkit_is_the_point);
+    // A toolkit, WSL or a container engine beside a framework may be a leftover. With no framework, it is in use.
+    const bool no_framework = goals_.empty() && situation_.frameworks().empty();
+    judge_wsl_host(no_framework && machine_.selected_toolkit() == nullptr);
+    if (!absent || is_goal("docker"))
+      take(engine_findings(situation_, asked("docker")), Layer::docker, is_goal("docker") || no_framework);
+    take(toolkit_findings(situation_, asked("toolkit")), Layer::toolkit,
+         is_goal("toolkit") || no_framework || framework_calls_nvcc());
+    const bool for_system = is_goal("cudnn") && (is_goal("toolkit") || machine_.framework_with_cudnn() == nullptr);
+    take(system_cudnn_findings(situation_, asked("cudnn")), Layer::cudnn, for_system || no_framework);
     judge_frameworks();
-    take(profiler_findings(situation_, asked("profiler")), "profiler", true);
-    take(container_findings(situation_), "system", true);
-    take(tuning_findings(situation_), "gpu", true);
+    take(profiler_findings(situation_, asked("profiler")), Layer::profiler);
+    take(container_findings(situation_), Layer::system);
+    take(tuning_findings(situation_), Layer::gpu);
+    take(system_findings(situation_), Layer::system);
 
-    if (fault && fault->id == "gpu.none") fold_under_missing_gpu();
+    if (fault && fault->id == "gpu.none") lower_all_but_missing_gpu();
     std::stable_sort(findings_.begin(), findings_.end(), [](const Finding& a, const Finding& b) {
       return std::pair(a.severity, lacks_cuda(a)) < std::pair(b.severity, lacks_cuda(b));
     });
@@ -61,78 +51,86 @@ class Judge {
   }
 
  private:
-  [[nodiscard]] bool asked(const std::string& goal) const { return has(goals_, goal); }
+  [[nodiscard]] bool is_goal(const std::string& goal) const { return has(goals_, goal); }
+  [[nodiscard]] Asked asked(const std::string& goal) const { return is_goal(goal) ? Asked::yes : Asked::no; }
 
-  /// With no `subject`, a finding belongs to the layer that its id names.
-  void take(Findings more, const std::string& subject, bool in_the_way) {
+  /// Unless their subject is `needed`, the findings are at most warnings.
+  void take(Findings more, const Subject& subject, bool needed = true) {
     for (auto& finding : more) {
-      const std::string layer(before(finding.id, "."));
-      finding.subject = !subject.empty()                   ? subject
-                        : layer == "windows"               ? "wsl"
-                        : layer == "wsl" || layer == "gpu" ? layer
-                                                           : "driver";
-      if (layer == "compiler") finding.subject = layer;
-      if (!in_the_way && !(layer == "cudnn" && subject != "cudnn" && asked("cudnn"))) soften(finding);
-      if (!machine_.all_libraries_seen && !machine_.driver.assumed_absent && rests_on_absence(finding)) {
-        finding.evidence.emplace_back("some places could not be read, so it may be there");
-        soften(finding);
+      finding.subject = finding.id.starts_with("compiler.") ? Layer::compiler : subject;
+      const bool framework_cudnn = finding.id.starts_with("cudnn.") && subject != Layer::cudnn;
+      if (!needed && !(framework_cudnn && is_goal("cudnn"))) lower_to(Severity::warning, finding);
+      if (!machine_.all_libraries_seen && !machine_.driver.assumed_absent && depends_on_absence(finding)) {
+        finding.evidence.push_back(msg::may_be_unreadable());
+        lower_to(Severity::warning, finding);
       }
       findings_.push_back(std::move(finding));
     }
   }
 
-  /// CuPy did before its version 2, also as a part of Chainer 1.
+  /// Each of these belongs to WSL, the GPU or the driver, as its cause's id says.
+  void take_platform(const Findings& more) {
+    for (const auto& finding : more) {
+      const Layer otherwise = finding.id.starts_with("gpu.") ? Layer::gpu : Layer::driver;
+      take({finding}, matches_any({"windows.*", "wsl.*"}, finding.id) ? Layer::wsl : otherwise);
+    }
+  }
+
+  /// Whether a framework is a goal, or a goal runs on it. With no goals, every framework is needed.
+  [[nodiscard]] bool is_needed(const std::string& id) const {
+    return goals_.empty() || is_goal(id) ||
+           any_of(situation_.knowledge.frameworks.all(),
+                  [&](const FrameworkInfo& info) { return info.runs_on == id && is_goal(info.id); });
+  }
+
   [[nodiscard]] bool framework_calls_nvcc() const {
-    return machine_.python && any_of(machine_.python->frameworks, [&](const Framework& framework) {
-             return (framework.id == "chainer" || framework.id == "cupy") && !framework.version.empty() &&
-                    framework.release() < Version{2} && (goals_.empty() || asked("chainer") || asked(framework.id));
-           });
-  }
-
-  void judge_wsl_host(bool is_the_point) {
-    const bool needed = asked("wsl") || asked("docker") || (machine_.windows && !machine_.windows->wsl.wanted.empty());
-    const bool only_way = any_of(situation_.knowledge.frameworks.all(), [&](const FrameworkInfo& info) {
-      return asked(info.id) && !has(info.platforms, "windows-" + machine_.system.architecture);
+    return any_of(situation_.frameworks(), [&](const Framework& framework) {
+      const auto& limit = situation_.info(framework).calls_nvcc_before;
+      return limit && !framework.version.empty() && framework.release() < *limit && is_needed(framework.id);
     });
-    Findings findings = wsl_host_findings(situation_, needed || only_way);
-    // Docker Desktop brings a distribution of its own.
-    if (asked("docker") && !asked("wsl") && chosen_engine(situation_) != nullptr)
-      std::erase_if(findings, [](const Finding& finding) {
-        return finding.id == "wsl.missing" || finding.id == "wsl.version-1";
-      });
-    take(std::move(findings), "wsl", needed || is_the_point);
   }
 
-  [[nodiscard]] bool some_framework_can_use_the_gpu() const {
-    return machine_.python && any_of(machine_.python->frameworks, [&](const Framework& framework) {
-             const auto fails = [&](const Finding& finding) {
-               return finding.subject == framework.id && is_error(finding);
-             };
-             return framework.build == Framework::Build::cuda && framework.id != "chainer" && !any_of(findings_, fails);
-           });
+  void judge_wsl_host(bool in_use) {
+    const bool needed =
+        is_goal("wsl") || is_goal("docker") || (machine_.windows && !machine_.windows->wsl.wanted.empty());
+    const bool only_way = any_of(situation_.knowledge.frameworks.all(), [&](const FrameworkInfo& info) {
+      return is_goal(info.id) && !has(info.platforms, "windows-" + machine_.system.architecture);
+    });
+    Findings findings = wsl_host_findings(situation_, needed || only_way ? Asked::yes : Asked::no);
+    // Docker Desktop brings a distribution of its own.
+    if (is_goal("docker") && !is_goal("wsl") && chosen_engine(situation_) != nullptr)
+      std::erase_if(findings, [](const Finding& one) { return one.id == "wsl.missing" || one.id == "wsl.version-1"; });
+    take(std::move(findings), Layer::wsl, needed || in_use);
+  }
+
+  [[nodiscard]] bool can_use_gpu(const Framework& framework) const {
+    const auto fails = [&](const Finding& finding) {
+      return finding.subject.str() == framework.id && is_error(finding);
+    };
+    return framework.build == Framework::Build::cuda && !any_of(findings_, fails) &&
+           situation_.info(framework).runs_on.empty();
   }
 
   void judge_frameworks() {
-    for (const auto& info : situation_.knowledge.frameworks.all()) {
-      const bool needed = goals_.empty() || asked(info.id) || (info.id == "cupy" && asked("chainer"));
-      take(framework_findings(situation_, info, asked(info.id)), info.id, needed);
-    }
-    // People keep CPU builds on purpose, beside the framework that does their GPU work.
+    for (const auto& info : situation_.knowledge.frameworks.all())
+      take(framework_findings(situation_, info, asked(info.id)), Subject(info.id), is_needed(info.id));
     // Whoever pastes nvcc's version beside a framework's means to use a GPU, even if the text names none.
     const bool meant_for_gpu = situation_.has_gpu() || (machine_.from_text && !machine_.gpus && machine_.toolkits);
-    const bool harmless = some_framework_can_use_the_gpu() || !meant_for_gpu;
+    // People keep CPU builds on purpose, beside the framework that does their GPU work.
+    if (meant_for_gpu && !any_of(situation_.frameworks(), [&](const Framework& one) { return can_use_gpu(one); }))
+      return;
     for (auto& finding : findings_) {
-      if (lacks_cuda(finding) && harmless && !asked(finding.subject)) soften(finding, Severity::note);
+      if (lacks_cuda(finding) && !is_goal(finding.subject.str())) lower_to(Severity::note, finding);
     }
   }
 
-  /// Nothing else can be the cause, but a fault that would outlast fitting a GPU is still worth a warning.
-  void fold_under_missing_gpu() {
+  /// Nothing else can be the cause, but a fault that would remain once there is a GPU is still worth a warning.
+  void lower_all_but_missing_gpu() {
     std::erase_if(findings_, [](const Finding& finding) {
       return lacks_cuda(finding) || finding.id == "gpu.hidden-by-env" || finding.id == "gpu.launch-blocking";
     });
     for (auto& finding : findings_) {
-      if (finding.id != "gpu.none") soften(finding);
+      if (finding.id != "gpu.none") lower_to(Severity::warning, finding);
     }
   }
 
@@ -141,27 +139,6 @@ class Judge {
   const Strings& goals_;
   Findings findings_;
 };
-
-bool stands_in_the_way(const Machine& machine, const Finding& finding, const std::string& goal) {
-  const std::string& subject = finding.subject;
-  if (subject == "wsl" && machine.system.windows && machine.windows && machine.windows->wsl.wanted.empty())
-    return goal == "wsl" || goal == "docker";
-  if (has(Strings{"windows", "container", "framework", "library"}, subject)) return true;  // from a pasted message
-  if (subject == "wsl" || subject == "gpu" || subject == "driver" || subject == goal) return true;
-  return (goal == "toolkit" && subject == "compiler") || (goal == "chainer" && subject == "cupy") ||
-         (goal == "cudnn" && finding.id.starts_with("cudnn."));
-}
-
-GoalAnswer answer(const Machine& machine, const Diagnosis& diagnosis, const std::string& goal) {
-  const auto* layer = first_where(diagnosis.layers, [&](const LayerStatus& line) { return line.id == goal; });
-  const bool installed =
-      layer != nullptr && layer->state != LayerStatus::State::absent && layer->state != LayerStatus::State::unknown;
-  const auto* obstacle = first_where(
-      diagnosis.findings, [&](const Finding& f) { return is_error(f) && stands_in_the_way(machine, f, goal); });
-  if (obstacle != nullptr) return {goal, false, obstacle->summary};
-  if (layer == nullptr) return {goal, std::nullopt, "it could not be examined"};
-  return {goal, installed ? std::optional(true) : std::nullopt, layer->summary};
-}
 
 }  // namespace
 
@@ -189,23 +166,20 @@ Strings parse_goals(const Knowledge& knowledge, const Strings& typed) {
   Strings goals;
   for (const auto& word : typed) {
     const std::string goal = has(known, lower(word)) ? lower(word) : goal_named(knowledge, lower(word));
-    if (!has(known, goal))
-      throw Error(strf("\"{}\" is not a command or a goal. The goals are {}", word, join_and(known)));
+    if (!has(known, goal)) throw Error(msg::unknown_goal({.goals = list_and(verbatim(known)), .word = word}));
     add_once(goals, goal);
   }
   return goals;
 }
 
 Diagnosis diagnose(const Situation& situation, const Strings& goals) {
-  return conclude(situation, Judge(situation, goals).run(), goals);
+  return complete_diagnosis(situation, Judge(situation, goals).run(), goals);
 }
 
-Diagnosis conclude(const Situation& situation, Findings findings, const Strings& goals) {
-  Diagnosis diagnosis{.findings = std::move(findings)};
-  diagnosis.layers = describe_layers(situation, diagnosis.findings, goals);
-  diagnosis.versions_note = explain_versions(situation);
-  for (const auto& goal : goals) diagnosis.goals.push_back(answer(situation.machine, diagnosis, goal));
-  return diagnosis;
+Finding finding_from_table(const Cause& cause, Messages evidence) {
+  Finding finding{cause.id, cause.title, std::move(evidence)};
+  for (const auto& step : cause.fix) finding.remedies.emplace_back(Advice{step});
+  return finding;
 }
 
 }  // namespace gpuready

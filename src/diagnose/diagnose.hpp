@@ -1,10 +1,5 @@
 #pragma once
 
-#include <array>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "diagnose/finding.hpp"
 #include "diagnose/situation.hpp"
 
@@ -13,21 +8,18 @@ namespace gpuready {
 /// One line of the report.
 struct LayerStatus {
   enum class State { ok, warning, error, absent, unknown };
-  std::string id;
-  std::string name;
+  friend SPELLINGS(State, "ok", "warning", "error", "absent", "unknown");
+  Subject subject;
+  Message name;
   State state = State::ok;
-  std::string summary;
+  Message summary;
 };
-
-constexpr std::string_view name_of(LayerStatus::State state) {
-  return std::array{"ok", "warning", "error", "absent", "unknown"}.at(static_cast<std::size_t>(state));
-}
 
 struct GoalAnswer {
   std::string goal;
   /// Empty if the facts cannot tell.
   std::optional<bool> ready;
-  std::string reason;
+  Message reason;
 };
 
 /// The whole verdict, as one value. Text, JSON and the exit status are all read from it.
@@ -37,21 +29,24 @@ struct Diagnosis {
   Findings findings;
   std::vector<GoalAnswer> goals;
   /// Why the driver, nvcc and the frameworks show different CUDA versions; empty if they do not.
-  std::string versions_note;
+  Message versions_note;
 
   /// The finding to fix first, or null.
   [[nodiscard]] const Finding* cause() const { return cause_among(findings); }
 };
 
 Strings doctor_goals(const Knowledge& knowledge);
-/// The standard spelling of a name in lower case. One that is not known stays as it is.
+/// Returns the standard spelling of a goal's name, which must be in lower case. An unknown name stays as it is.
 std::string goal_named(const Knowledge& knowledge, const std::string& name);
-/// Goals as typed, in their standard spelling. Throws Error for one that is not known.
+/// Returns the goals that were typed, in their standard spelling. Throws Error for one that is not known.
 Strings parse_goals(const Knowledge& knowledge, const Strings& typed);
 
-/// With goals, only what stands in their way is an error.
+/// Applies every rule. With goals, only a finding that blocks one of them is an error.
 Diagnosis diagnose(const Situation& situation, const Strings& goals);
-/// The rest of a diagnosis, for findings that are already made.
-Diagnosis conclude(const Situation& situation, Findings findings, const Strings& goals);
+/// Adds the report's lines and the goals' answers to findings that are already made.
+Diagnosis complete_diagnosis(const Situation& situation, Findings findings, const Strings& goals);
+
+/// Returns a finding with the title and the advice that data/causes/ gives a cause.
+Finding finding_from_table(const Cause& cause, Messages evidence);
 
 }  // namespace gpuready

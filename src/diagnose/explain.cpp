@@ -1,12 +1,8 @@
 #include "diagnose/explain.hpp"
 
-#include <algorithm>
 #include <tuple>
 
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "diagnose/diagnose.hpp"
-#include "diagnose/rules.hpp"
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
 namespace {
@@ -14,24 +10,28 @@ namespace {
 /// One way to account for some of the text.
 struct Candidate {
   Finding finding;
-  /// Twice a sign's weight, so that facts can stand between two weights.
+  /// Twice a sign's weight, so that facts can rank between two weights.
   int score = 0;
   Strings alternatives;
   const Symptom* symptom = nullptr;
+  /// The numbers of the lines that the finding quotes.
+  std::vector<std::uint64_t> quoted_lines;
+
+  void quote(const Symptom& source, std::size_t most_evidence = SIZE_MAX) {
+    for (const auto& [line, text] : source.quotes) {
+      if (finding.evidence.size() >= most_evidence || has(quoted_lines, line)) continue;
+      quoted_lines.push_back(line);
+      finding.evidence.push_back(msg::quoted_line({.line = line, .text = text}));
+    }
+  }
 };
 
 constexpr int score_of(int weight) { return 2 * weight; }
 /// Faulty facts outweigh a message that has many causes, and not one that has few.
 constexpr int facts_alone = score_of(Sign::likely) + 1;
 
-Strings quoted(const Symptom& symptom) {
-  Strings lines;
-  for (const auto& quote : symptom.quotes) lines.push_back(strf("line {}: {}", quote.line, quote.text));
-  return lines;
-}
-
-/// "Unsupported gpu architecture" is said of one that is too new, and of one that is too old.
-Strings by_architecture(const Situation& situation, ComputeCapability target, Strings& evidence) {
+/// Returns the causes of "Unsupported gpu architecture", which nvcc says both of one too new and of one too old.
+Strings causes_by_architecture(const Situation& situation, ComputeCapability target, Messages& evidence) {
   const CudaTable& cuda = situation.knowledge.cuda;
   Strings too_new{"toolkit.too-old-for-gpu"};
   Strings dropped{"toolkit.dropped-gpu"};
@@ -41,53 +41,52 @@ Strings by_architecture(const Situation& situation, ComputeCapability target, St
   const auto* gone = first_where(cuda.releases(), [&](const CudaRelease& release) {
     return release.version > first->version && !cuda.compiles_for(release.version, target);
   });
-  evidence.push_back(strf("{} needs CUDA {} or later{}", target.sm(), first->version.str(),
-                          gone == nullptr ? "" : ", and older than " + gone->version.str()));
-  const Toolkit* toolkit = situation.machine.selected_toolkit();
-  if (toolkit != nullptr && toolkit->version && !cuda.compiles_for(*toolkit->version, target)) {
-    evidence.push_back("nvcc is " + toolkit->version->str());
-    return *toolkit->version < first->version ? too_new : dropped;
+  evidence.push_back(gone == nullptr ? msg::target_needs_cuda({.first = first->version, .target = target.sm()})
+                                     : msg::target_needs_cuda_range(
+                                           {.end = gone->version, .first = first->version, .target = target.sm()}));
+  if (const auto nvcc = situation.toolkit_version()) {
+    if (!cuda.compiles_for(*nvcc, target)) {
+      evidence.push_back(msg::nvcc_is(*nvcc));
+      return *nvcc < first->version ? too_new : dropped;
+    }
+    evidence.push_back(msg::nvcc_supports_target(*nvcc));
   }
-  if (toolkit != nullptr && toolkit->version)
-    evidence.push_back(strf("nvcc {} knows it, so the build used another toolkit", toolkit->version->str()));
   if (gone == nullptr) return too_new;
   return first == cuda.releases().data() ? dropped : Strings{dropped[0], too_new[0]};
 }
 
 class Explainer {
  public:
-  Explainer(const Situation& situation, const std::vector<Symptom>& symptoms, bool described, const Strings& goals)
+  Explainer(const Situation& situation, FactsFrom source, const Strings& goals)
       : situation_(situation),
         table_(situation.knowledge.causes()),
-        symptoms_(symptoms),
-        described_(described),
+        described_(source == FactsFrom::text),
         facts_(diagnose(situation, goals).findings) {}
 
-  Explanation run() && {
+  Explanation run(const std::vector<Symptom>& symptoms) && {
     std::vector<Candidate> candidates;
-    for (const auto& symptom : symptoms_) {
+    for (const auto& symptom : symptoms) {
       if (!symptom.harmless()) candidates.push_back(account_for(symptom));
     }
     for (auto& finding : facts_) {
-      if (is_everyday(finding)) finding.severity = std::max(finding.severity, Severity::warning);
-      if (described_ && finding.severity == Severity::error) candidates.push_back({finding, facts_alone});
+      if (is_common_in_pastes(finding)) lower_to(Severity::warning, finding);
+      if (described_ && is_error(finding)) candidates.push_back({finding, facts_alone});
     }
     std::stable_sort(candidates.begin(), candidates.end(),
                      [&](const Candidate& a, const Candidate& b) { return rank(a) < rank(b); });
-    if (!candidates.empty()) result_.alternatives = candidates.front().alternatives;
+    Explanation result{.alternatives = candidates.empty() ? Strings() : candidates.front().alternatives};
     for (auto& candidate : candidates) take(std::move(candidate));
     for (auto& finding : facts_) {
-      if (described_ && find(finding.id) == nullptr) result_.findings.push_back(std::move(finding));
+      if (described_ && find_taken({finding.id}) == nullptr) taken_.push_back({std::move(finding)});
     }
-    for (const auto& symptom : symptoms_) {
-      if (symptom.harmless())
-        result_.findings.push_back({CauseTable::harmless,
-                                    symptom.says,
-                                    quoted(symptom),
-                                    {remedy::Advice{table_.at(CauseTable::harmless).fix.at(0)}},
-                                    Severity::note});
+    for (const auto& symptom : symptoms) {
+      if (!symptom.harmless()) continue;
+      const Advice nothing{table_.at(CauseTable::harmless).fix.at(0)};
+      taken_.push_back({{CauseTable::harmless, symptom.says, {}, {nothing}, Severity::note}});
+      taken_.back().quote(symptom);
     }
-    return std::move(result_);
+    for (auto& candidate : taken_) result.findings.push_back(std::move(candidate.finding));
+    return result;
   }
 
  private:
@@ -99,95 +98,85 @@ class Explainer {
 
   /// People paste nvidia-smi while their own job fills the GPU, `nvcc -V` of a toolkit that they do not use, and
   /// commands that hide the GPU on purpose.
-  [[nodiscard]] bool is_everyday(const Finding& finding) const {
-    return finding.id == "gpu.out-of-memory" || (finding.id == "gpu.hidden-by-env" && situation_.machine.from_text) ||
-           (situation_.machine.driver.proven() && (finding.subject == "toolkit" || finding.subject == "compiler"));
-  }
-
-  /// A cause that only Windows or WSL has is not offered without a sign of them.
-  [[nodiscard]] bool setting_fits(const std::string& id) const {
+  [[nodiscard]] bool is_common_in_pastes(const Finding& finding) const {
     const Machine& machine = situation_.machine;
-    return !matches_any({"windows.*", "wsl.*"}, id) || machine.wsl || machine.system.windows;
+    return finding.id == "gpu.out-of-memory" || (finding.id == "gpu.hidden-by-env" && machine.from_text) ||
+           (machine.driver.proven() && (finding.subject == Layer::toolkit || finding.subject == Layer::compiler));
   }
 
-  /// The finding about the facts that bears one of these causes out, or null.
-  [[nodiscard]] const Finding* borne_out(const Strings& causes) const {
+  /// Returns the finding about the facts that confirms one of these causes, or null.
+  [[nodiscard]] const Finding* find_proof(const Strings& causes) const {
     return first_where(facts_, [&](const Finding& finding) {
-      if (finding.severity == Severity::error) return matches_any(causes, finding.id);
+      if (is_error(finding)) return matches_any(causes, finding.id);
       return finding.severity == Severity::warning ? has(causes, finding.id) : causes.front() == finding.id;
     });
   }
 
-  [[nodiscard]] Candidate account_for(const Symptom& symptom) const {
-    Strings evidence = quoted(symptom);
-    Strings causes =
-        symptom.architecture ? by_architecture(situation_, *symptom.architecture, evidence) : symptom.causes;
-    if (const Finding* proof = borne_out(causes)) {
-      Finding finding = as(Severity::error, *proof);
-      append(evidence, std::move(finding.evidence));
-      finding.evidence = std::move(evidence);
-      return {finding,
-              score_of(std::max<int>(symptom.weight, Sign::sure)) + (symptom.weight >= Sign::sure ? 1 : 0),
-              {},
-              &symptom};
-    }
-    Strings open;
+  /// Returns those of a symptom's causes that the facts allow, likeliest first.
+  [[nodiscard]] Strings possible_causes(const Strings& causes) const {
+    const Machine& machine = situation_.machine;
+    Strings possible;
     for (const auto& id : causes) {
-      if (!contains(id, "*") && !ruled_out(situation_, id) && (id == causes.front() || setting_fits(id)))
-        add_once(open, id);
+      // A cause that only Windows or WSL has is not offered without a sign of them.
+      const bool fits =
+          id == causes.front() || !matches_any({"windows.*", "wsl.*"}, id) || machine.wsl || machine.system.windows;
+      if (fits && !contains(id, "*") && !is_ruled_out(situation_, id)) add_once(possible, id);
     }
     // Many pastes do not show that they come from a container, so that stays possible, in last place.
-    std::stable_partition(open.begin(), open.end(), [&](const std::string& id) {
-      return id == causes.front() || !id.starts_with("container.") || situation_.machine.system.in_container;
+    std::stable_partition(possible.begin(), possible.end(), [&](const std::string& id) {
+      return id == causes.front() || !id.starts_with("container.") || machine.system.in_container;
     });
-    // The message itself is evidence: the facts may have been taken at another time.
-    const bool contradicted = open.empty();
-    if (contradicted) open = {causes.front()};
-    const Cause& cause = table_.at(open.front());
-    Finding finding{cause.id, cause.title, std::move(evidence)};
-    if (!symptom.says.empty()) finding.evidence.push_back(symptom.says);
-    for (const auto& step : cause.fix) finding.remedies.emplace_back(remedy::Advice{step});
-    finding.subject = before(cause.id, ".");
-    return {finding, score_of(symptom.weight) - (contradicted && described_ ? 1 : 0),
-            Strings(open.begin() + 1, open.end()), &symptom};
+    return possible;
   }
 
-  Finding* find(const std::string& id) {
-    return first_where(result_.findings, [&](const Finding& finding) { return finding.id == id; });
+  [[nodiscard]] Candidate account_for(const Symptom& symptom) const {
+    Candidate candidate{.score = score_of(symptom.weight), .symptom = &symptom};
+    candidate.quote(symptom);
+    Messages evidence = std::move(candidate.finding.evidence);
+    const Strings causes =
+        symptom.architecture ? causes_by_architecture(situation_, *symptom.architecture, evidence) : symptom.causes;
+    if (const Finding* proof = find_proof(causes)) {
+      candidate.finding = with_severity(Severity::error, *proof);
+      candidate.finding.evidence.insert(candidate.finding.evidence.begin(), evidence.begin(), evidence.end());
+      candidate.score = symptom.weight >= Sign::sure ? candidate.score + 1 : score_of(Sign::sure);
+      return candidate;
+    }
+    Strings possible = possible_causes(causes);
+    // The message itself is evidence: the facts may have been taken at another time.
+    if (possible.empty() && described_) --candidate.score;
+    if (possible.empty()) possible = {causes.front()};
+    if (!symptom.says.empty()) evidence.push_back(symptom.says);
+    candidate.finding = finding_from_table(table_.at(possible.front()), std::move(evidence));
+    candidate.finding.subject = Subject(std::string(before(candidate.finding.id, ".")));
+    candidate.alternatives.assign(possible.begin() + 1, possible.end());
+    return candidate;
+  }
+
+  Candidate* find_taken(const Strings& causes) {
+    return first_where(taken_, [&](const Candidate& one) { return matches_any(causes, one.finding.id); });
   }
 
   /// A message that a cause already taken would also give is one more piece of evidence for that cause.
   void take(Candidate candidate) {
     constexpr std::size_t enough_evidence = 6;
-    Finding* known = find(candidate.finding.id);
-    if (known == nullptr && candidate.symptom != nullptr)
-      known = first_where(result_.findings,
-                          [&](const Finding& finding) { return matches_any(candidate.symptom->causes, finding.id); });
-    if (known == nullptr) {
-      if (result_.findings.empty() || candidate.score >= facts_alone)
-        result_.findings.push_back(std::move(candidate.finding));
-      return;
-    }
-    for (const auto& line : candidate.symptom == nullptr ? Strings() : quoted(*candidate.symptom)) {
-      const auto same_line = [&](const std::string& held) { return before(held, ":") == before(line, ":"); };
-      if (known->evidence.size() < enough_evidence && !any_of(known->evidence, same_line))
-        known->evidence.push_back(line);
-    }
+    Candidate* known = find_taken({candidate.finding.id});
+    if (known == nullptr && candidate.symptom != nullptr) known = find_taken(candidate.symptom->causes);
+    if (known != nullptr && candidate.symptom != nullptr) known->quote(*candidate.symptom, enough_evidence);
+    if (known == nullptr && (taken_.empty() || candidate.score >= facts_alone)) taken_.push_back(std::move(candidate));
   }
 
   const Situation& situation_;
   const CauseTable& table_;
-  const std::vector<Symptom>& symptoms_;
   bool described_;
   Findings facts_;
-  Explanation result_;
+  std::vector<Candidate> taken_;
 };
 
 }  // namespace
 
-Explanation explain(const Situation& situation, const std::vector<Symptom>& symptoms, bool described,
+Explanation explain(const Situation& situation, const std::vector<Symptom>& symptoms, FactsFrom source,
                     const Strings& goals) {
-  return Explainer(situation, symptoms, described, goals).run();
+  return Explainer(situation, source, goals).run(symptoms);
 }
 
 }  // namespace gpuready

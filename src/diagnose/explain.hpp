@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "diagnose/finding.hpp"
 #include "diagnose/situation.hpp"
 #include "machine/transcript.hpp"
@@ -16,12 +13,20 @@ struct Explanation {
   Strings alternatives;
 };
 
-/// Weighs the symptoms against the facts. With `described`, the facts come from the same text, and what is wrong
-/// with them is reported too. Otherwise they are this machine's, and only choose among the symptoms' causes.
-Explanation explain(const Situation& situation, const std::vector<Symptom>& symptoms, bool described,
+enum class FactsFrom {
+  /// The facts only choose among the symptoms' causes.
+  this_machine,
+  /// The facts come from the same text as the symptoms, and what is wrong with them is reported too.
+  text
+};
+
+/// Weighs the symptoms against the facts.
+Explanation explain(const Situation& situation, const std::vector<Symptom>& symptoms, FactsFrom source,
                     const Strings& goals = {});
 
-/// What in a text's facts contradicts this machine's; empty if nothing does.
-std::string other_machine_because(const Machine& told, const Machine& here);
+/// Returns a fact of the machine that a text describes which contradicts this machine's, if there is one.
+std::optional<Message> find_contradiction(const Machine& described, const Machine& here);
+/// Whether the facts show that `id` is not the cause.
+bool is_ruled_out(const Situation& situation, const std::string& id);
 
 }  // namespace gpuready

@@ -1,14 +1,10 @@
 #pragma once
 
-#include <optional>
-#include <string>
 #include <variant>
 
-#include "base/text.hpp"
-#include "base/version.hpp"
 #include "machine/container/engines.hpp"
 
-// What would mend a finding. Only `plan` turns these into commands.
+// What would fix a finding. Only `plan` turns these into commands.
 namespace gpuready::remedy {
 
 /// Changes that need no details beyond the machine's own facts.
@@ -53,7 +49,7 @@ struct UseWsl {
   std::string goal;
 };
 
-/// To WSL 2. The name is empty if it is unknown.
+/// Convert a distribution to WSL 2. The name is empty if it is unknown.
 struct ConvertDistribution {
   std::string name;
 };
@@ -67,10 +63,10 @@ struct EngineAction {
     join_group,
     install_toolkit,
     register_runtime,
-    mend_config,
+    fix_config,
     generate_cdi,
-    leave_cgroups_alone,
-    manage_cgroups,
+    disable_cgroups,
+    enable_cgroups,
     drop_retired_repositories
   };
   What what = What::install;
@@ -85,7 +81,7 @@ struct ChooseImage {
   std::optional<Version> cuda;
 };
 
-/// Take a setting, such as "wsl2.swap", out of .wslconfig, or one of /etc/wsl.conf out of that.
+/// Remove a setting, such as "wsl2.swap", from .wslconfig or /etc/wsl.conf.
 struct DropWslSetting {
   std::string name;
 };
@@ -98,7 +94,7 @@ struct HideFromLoader {
 
 /// What only a person can do or decide.
 struct Advice {
-  std::string text;
+  Message text;
 };
 
 /// A driver for every GPU, and for this CUDA version if one is given.
@@ -140,7 +136,7 @@ struct InstallFramework {
   std::string id;
 };
 
-/// One that pip already believes to be there is installed again.
+/// Install these wheels, again if pip believes that they are there.
 struct InstallWheels {
   Strings requirements;
 };

@@ -1,7 +1,6 @@
 #include "diagnose/runs.hpp"
 
-#include "base/format.hpp"
-#include "base/list.hpp"
+#include "msg/diagnose.hpp"
 
 namespace gpuready {
 namespace {
@@ -18,39 +17,45 @@ std::optional<Version> cuda_behind(const Knowledge& knowledge, const DeviceCode&
   return cuda;
 }
 
-/// Each file has its own CUDA version: a package can ship one build for each.
-Fit best_fit(const Situation& situation, const Inspection& inspection, ComputeCapability gpu, Strings& left_out) {
+Message explain_fit(const Situation& situation, const RunVerdict& verdict, ComputeCapability gpu, const Fit& result) {
+  const std::string target = result.entry ? result.entry->target.str() : "";
+  const Message driver = situation.describe_driver();
+  switch (result.outcome) {
+    case Fit::Outcome::native:
+      return msg::runs_natively(target);
+    case Fit::Outcome::jit:
+      return msg::runs_by_jit(target);
+    case Fit::Outcome::no_code:
+      return msg::file_has_no_code(gpu.sm());
+    case Fit::Outcome::ptx_too_new:
+      return msg::file_ptx_too_new({.driver = driver, .target = target});
+    case Fit::Outcome::runtime_too_new:
+      return msg::file_needs_driver({.driver = driver, .needed = verdict.driver_needed});
+    case Fit::Outcome::driver_too_old_for_gpu:
+      return msg::file_driver_older_than_gpu(driver);
+    case Fit::Outcome::driver_dropped_gpu:
+      return msg::file_driver_dropped_gpu(driver);
+  }
+  return {};
+}
+
+RunVerdict::OnGpu judge_on_gpu(const Situation& situation, const Inspection& inspection, const RunVerdict& verdict,
+                               const Gpu& gpu) {
+  if (!gpu.capability) return {.gpu = gpu, .reason = msg::gpu_newer_than_tables()};
+  // Each file has its own CUDA version: a package can ship one build for each.
   Fit best;
+  Strings left_out;
   for (const auto& member : inspection.members) {
-    const Fit result = fit(situation.knowledge, member.code,
-                           cuda_behind(situation.knowledge, member.code, member.linked_names), gpu, situation.driver);
+    const auto cuda = cuda_behind(situation.knowledge, member.code, member.linked_names);
+    const Fit result = fit(situation.knowledge, member.code, cuda, *gpu.capability, situation.driver);
     if (result.rank() > best.rank()) best = result;
     if (!result.runs()) left_out.push_back(member.path);
   }
-  if (!best.runs()) left_out.clear();
-  return best;
-}
-
-std::string why(const Situation& situation, const RunVerdict& verdict, const Gpu& gpu, const Fit& result) {
-  const std::string target = result.entry ? result.entry->target.str() : "";
-  switch (result.outcome) {
-    case Fit::Outcome::native:
-      return "natively, from " + target;
-    case Fit::Outcome::jit:
-      return strf("by JIT from {}, so the first start is slow", target);
-    case Fit::Outcome::no_code:
-      return strf("it holds no cubin for {}, and no PTX that this GPU can take",
-                  gpu.capability.value_or(ComputeCapability()).sm());
-    case Fit::Outcome::ptx_too_new:
-      return strf("its only usable code is {}, whose PTX is too new for {}", target, situation.describe_driver());
-    case Fit::Outcome::runtime_too_new:
-      return strf("it needs {}, and this is {}", verdict.driver_needed, situation.describe_driver());
-    case Fit::Outcome::driver_too_old_for_gpu:
-      return strf("{} is older than this GPU", situation.describe_driver());
-    case Fit::Outcome::driver_dropped_gpu:
-      return strf("{} no longer supports this GPU", situation.describe_driver());
-  }
-  return "";
+  const Message reason = explain_fit(situation, verdict, *gpu.capability, best);
+  if (!best.runs()) return {.gpu = gpu, .runs = false, .reason = reason};
+  if (lacks_driver(situation, gpu)) return {.gpu = gpu, .runs = false, .reason = msg::file_has_no_driver()};
+  const auto how = best.outcome == Fit::Outcome::native ? RunVerdict::How::native : RunVerdict::How::jit;
+  return {.gpu = gpu, .runs = true, .how = how, .reason = reason, .left_out = left_out};
 }
 
 }  // namespace
@@ -67,28 +72,11 @@ RunVerdict judge_file(const Situation& situation, const Inspection& inspection) 
   if (inspection.code.empty()) return verdict;
 
   // GPUs that were named are all judged, whatever this machine's variables hide.
-  const auto& all = situation.machine.gpus;
-  for (const auto& gpu : all&& any_of(*all, [](const Gpu& g) { return g.assumed; }) ? *all : situation.gpus) {
-    if (!gpu.capability) {
-      verdict.gpus.push_back(
-          {gpu, std::nullopt, "", "this GPU is newer than gpuready's tables: name its architecture with --gpu sm_NN"});
-      continue;
-    }
-    Strings left_out;
-    const Fit result = best_fit(situation, inspection, *gpu.capability, left_out);
-    if (result.runs() && lacks_driver(situation, gpu)) {
-      verdict.gpus.push_back({gpu, false, "", "it has code for this GPU, but no driver is installed"});
-      continue;
-    }
-    const char* how = result.outcome == Fit::Outcome::native ? "native" : result.runs() ? "jit" : "";
-    verdict.gpus.push_back({gpu, result.runs(), how, why(situation, verdict, gpu, result), left_out});
-  }
-  if (any_of(verdict.gpus, [](const RunVerdict::OnGpu& on) { return on.runs == false; })) {
-    verdict.runs = false;
-  } else if (!verdict.gpus.empty() &&
-             all_of(verdict.gpus, [](const RunVerdict::OnGpu& on) { return on.runs == true; })) {
+  for (const auto& gpu : situation.gpus_are_named() ? *situation.machine.gpus : situation.gpus)
+    verdict.gpus.push_back(judge_on_gpu(situation, inspection, verdict, gpu));
+  if (any_of(verdict.gpus, [](const auto& on) { return on.runs == false; })) verdict.runs = false;
+  if (!verdict.gpus.empty() && all_of(verdict.gpus, [](const auto& on) { return on.runs == true; }))
     verdict.runs = true;
-  }
   return verdict;
 }
 

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "diagnose/situation.hpp"
 #include "machine/inspection.hpp"
 
@@ -11,13 +7,14 @@ namespace gpuready {
 
 /// The verdict on one inspected file.
 struct RunVerdict {
+  enum class How { not_at_all, native, jit };
+  friend SPELLINGS(How, "", "native", "jit");
   struct OnGpu {
     Gpu gpu;
     /// Empty if the GPU's architecture is unknown.
     std::optional<bool> runs;
-    /// "native" or "jit" where it runs.
-    std::string how;
-    std::string reason;
+    How how = How::not_at_all;
+    Message reason;
     /// In a wheel or a directory that runs: the files with device code, none of which this GPU can use.
     Strings left_out;
   };
@@ -25,7 +22,7 @@ struct RunVerdict {
   /// The oldest CUDA version that the file can have been built with.
   std::optional<Version> cuda;
   /// "driver 525.60.13 or later"; empty if the file does not tell.
-  std::string driver_needed;
+  Message driver_needed;
   std::vector<OnGpu> gpus;
   /// Empty with no device code, or no GPU known.
   std::optional<bool> runs;

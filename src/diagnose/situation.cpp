@@ -1,9 +1,9 @@
 #include "diagnose/situation.hpp"
 
-#include <algorithm>
+#include <functional>
 
 #include "base/format.hpp"
-#include "base/list.hpp"
+#include "msg/diagnose.hpp"
 
 namespace gpuready {
 namespace {
@@ -33,15 +33,11 @@ std::vector<Gpu> in_cuda_order(const Machine& machine, std::vector<Gpu> gpus) {
   return gpus;
 }
 
-template <typename Test>
-void keep_unless_none_is_left(std::vector<Gpu>& gpus, Test test) {
-  if (any_of(gpus, test)) std::erase_if(gpus, [&](const Gpu& gpu) { return !test(gpu); });
-}
-
 }  // namespace
 
 std::optional<std::vector<Gpu>> select_devices(const std::string& value, const std::vector<Gpu>& gpus) {
   std::vector<std::size_t> chosen;
+  std::vector<Gpu> selected;
   for (const auto& piece : split(value, ",")) {
     const auto entry = trim(piece);
     std::size_t index = leading_number(entry.starts_with('+') ? entry.substr(1) : entry).value_or(gpus.size());
@@ -52,12 +48,10 @@ std::optional<std::vector<Gpu>> select_devices(const std::string& value, const s
               gpus.begin();
     }
     if (index >= gpus.size()) break;
-    if (has(chosen, index)) return std::vector<Gpu>();  // a repeat voids the whole list
+    if (has(chosen, index)) return std::vector<Gpu>();  // a repeat invalidates the whole list
     chosen.push_back(index);
+    selected.push_back(gpus[index]);
   }
-  std::vector<Gpu> selected;
-  selected.reserve(chosen.size());
-  for (const std::size_t index : chosen) selected.push_back(gpus[index]);
   return selected;
 }
 
@@ -74,7 +68,8 @@ Situation::Situation(const Knowledge& tables, const Machine& facts)
     std::erase_if(gpus, [](const Gpu& gpu) { return gpu.offered != true; });
     return;
   }
-  keep_unless_none_is_left(gpus, [&](const Gpu& gpu) { return obstacle(gpu) == Obstacle::none; });
+  const auto blocked = [&](const Gpu& gpu) { return obstacle(gpu) != Obstacle::none; };
+  if (!all_of(gpus, blocked)) std::erase_if(gpus, blocked);
   const auto value = machine.system.variable("CUDA_VISIBLE_DEVICES");
   if (!value) return;
   // With the GPUs unknown, only a value that would hide any number of them is known to hide these.
@@ -95,9 +90,9 @@ Obstacle Situation::obstacle(const Gpu& gpu) const {
   if (gpu.bound_to == "nouveau" || gpu.bound_to.starts_with("nova")) return Obstacle::nouveau;
   const auto& kernel = machine.driver.kernel;
   const Architecture* architecture = gpu.capability ? knowledge.gpus.architecture(*gpu.capability) : nullptr;
-  const std::string flavour = !kernel ? "" : kernel->module ? kernel->module->flavour : kernel->installed_flavour;
-  const bool both_known =
-      !flavour.empty() && architecture != nullptr && !architecture->module.empty() && !architecture->inferred;
+  if (!kernel || architecture == nullptr || architecture->inferred) return Obstacle::none;
+  const ModuleFlavour flavour = kernel->module ? kernel->module->flavour : kernel->installed_flavour;
+  const bool both_known = flavour != ModuleFlavour::unknown && architecture->module != ModuleFlavour::unknown;
   return both_known && flavour != architecture->module ? Obstacle::wrong_flavour : Obstacle::none;
 }
 
@@ -109,26 +104,44 @@ bool Situation::is_visible(const Gpu& gpu) const {
 
 bool Situation::has_gpu() const { return !gpus.empty() || (!machine.gpus && machine.wsl && machine.wsl->has_libcuda); }
 
-std::optional<ComputeCapability> Situation::oldest_gpu() const {
-  std::optional<ComputeCapability> oldest;
+bool Situation::gpus_are_named() const { return machine.gpus && any_of(*machine.gpus, std::mem_fn(&Gpu::assumed)); }
+
+std::vector<ComputeCapability> Situation::capabilities() const {
+  std::vector<ComputeCapability> known;
   for (const auto& gpu : gpus) {
-    if (gpu.capability && (!oldest || gpu.capability < oldest)) oldest = gpu.capability;
+    if (gpu.capability) add_once(known, *gpu.capability);
   }
-  return oldest;
+  std::sort(known.begin(), known.end());
+  return known;
 }
 
-std::string Situation::describe(const Gpu& gpu) const {
-  if (!gpu.capability) return gpu.name + " (architecture unknown)";
+std::optional<ComputeCapability> Situation::oldest_gpu() const {
+  const auto known = capabilities();
+  return known.empty() ? std::nullopt : std::optional(known.front());
+}
+
+std::optional<Version> Situation::toolkit_version() const {
+  const Toolkit* toolkit = machine.selected_toolkit();
+  return toolkit == nullptr ? std::nullopt : toolkit->version;
+}
+
+const std::vector<Framework>& Situation::frameworks() const {
+  static const std::vector<Framework> none;
+  return machine.python ? machine.python->frameworks : none;
+}
+
+Message Situation::describe(const Gpu& gpu) const {
+  if (!gpu.capability) return msg::gpu_of_unknown_architecture(gpu.name);
   const Architecture* architecture = knowledge.gpus.architecture(*gpu.capability);
   Strings details;
   if (architecture != nullptr) details.push_back(architecture->name);
   if (gpu.name != gpu.capability->sm()) details.push_back(gpu.capability->sm());
-  return details.empty() ? gpu.name : strf("{} ({})", gpu.name, join(details, ", "));
+  return verbatim(details.empty() ? gpu.name : strf("{} ({})", gpu.name, join(details, ", ")));
 }
 
-std::string Situation::describe_driver() const {
-  return (driver.version ? "driver " + driver.version->str() : "the driver") +
-         (driver.cuda ? strf(" (up to CUDA {})", driver.cuda->str()) : "");
+Message Situation::describe_driver() const {
+  const Message name = driver.version ? msg::driver_version(*driver.version) : msg::the_driver();
+  return driver.cuda ? msg::driver_up_to_cuda({.cuda = *driver.cuda, .driver = name}) : name;
 }
 
 }  // namespace gpuready

@@ -1,11 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "knowledge/compatibility.hpp"
-#include "knowledge/knowledge.hpp"
 #include "machine/machine.hpp"
 
 namespace gpuready {
@@ -21,23 +16,29 @@ struct Situation {
   [[nodiscard]] bool is_visible(const Gpu& gpu) const;
   /// Whether there is known to be an NVIDIA GPU.
   [[nodiscard]] bool has_gpu() const;
+  /// Whether the GPUs come from --gpu.
+  [[nodiscard]] bool gpus_are_named() const;
+  /// The compute capabilities of `gpus`, as far as they are known: oldest first, and each once.
+  [[nodiscard]] std::vector<ComputeCapability> capabilities() const;
   /// The oldest architecture among `gpus`.
   [[nodiscard]] std::optional<ComputeCapability> oldest_gpu() const;
-  /// The variable that leads the loader to a directory of libraries.
-  [[nodiscard]] const char* library_path() const {
-    return machine.python_is_for_windows() ? "PATH" : "LD_LIBRARY_PATH";
-  }
+  /// The frameworks in the Python that was examined.
+  [[nodiscard]] const std::vector<Framework>& frameworks() const;
+  /// A framework's entry in the tables.
+  [[nodiscard]] const FrameworkInfo& info(const Framework& one) const { return knowledge.frameworks.at(one.id); }
+  /// The version of the selected toolkit, if there is one and it is known.
+  [[nodiscard]] std::optional<Version> toolkit_version() const;
   /// "GeForce RTX 4090 (Ada, sm_89)"
-  [[nodiscard]] std::string describe(const Gpu& gpu) const;
+  [[nodiscard]] Message describe(const Gpu& gpu) const;
   /// "driver 535.183.01 (up to CUDA 12.2)"
-  [[nodiscard]] std::string describe_driver() const;
+  [[nodiscard]] Message describe_driver() const;
 
   const Knowledge& knowledge;
   const Machine& machine;
   DriverLevel driver;
   /// CUDA_VISIBLE_DEVICES leaves no GPU.
   bool all_hidden = false;
-  /// The GPUs that a program gets. If it gets none, those that it would get once that is mended.
+  /// The GPUs that a program gets. If it gets none, those that it would get once that is fixed.
   std::vector<Gpu> gpus;
 };
 

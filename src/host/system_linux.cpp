@@ -6,10 +6,10 @@
 
 #include <array>
 #include <cstdio>
-#include <cstdlib>
+#include <filesystem>
 
 #include "base/error.hpp"
-#include "host/environment.hpp"
+#include "base/list.hpp"
 #include "host/files/descriptor_linux.hpp"
 #include "host/system.hpp"
 
@@ -19,15 +19,14 @@ Strings program_arguments(int count, char** values) {
   return count < 1 ? Strings() : Strings(values + 1, values + count);
 }
 
-Strings environment_entries() {
+Environment Environment::of_process() {
   Strings entries;
   for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
-  return entries;
+  std::error_code gone;
+  const std::string directory = std::filesystem::current_path(gone);
+  // Of two with one name, getenv() finds the first.
+  return Environment({}, gone ? "/" : directory).with(reversed(std::move(entries)));
 }
-
-void set_variable(const std::string& name, const std::string& value) { setenv(name.c_str(), value.c_str(), 1); }
-
-void unset_variable(const std::string& name) { unsetenv(name.c_str()); }
 
 std::string own_program() { return "/proc/self/exe"; }
 
@@ -59,7 +58,8 @@ std::optional<std::string> kernel_ring_buffer() {
 
 DeviceAccess device_access(const std::string& path) {
   struct stat info {};
-  if (access(path.c_str(), R_OK | W_OK) == 0 || errno != EACCES || stat(path.c_str(), &info) != 0) return {};
+  if (access(native::c_path(path), R_OK | W_OK) == 0 || errno != EACCES || stat(native::c_path(path), &info) != 0)
+    return {};
   group entry{};
   group* found = nullptr;
   std::array<char, 16384> buffer{};
@@ -73,9 +73,8 @@ bool is_administrator() { return geteuid() == 0; }
 
 std::optional<int> user_id() { return static_cast<int>(geteuid()); }
 
-Terminal terminal_of(Stream stream) {
+Terminal terminal_of(const Environment& environment, Stream stream) {
   if (isatty(stream == Stream::output ? STDOUT_FILENO : STDERR_FILENO) == 0) return {};
-  const auto environment = Environment::current();
   if (environment.get("TERM") == "dumb") return {};
   std::string locale;
   for (const char* name : {"LANG", "LC_CTYPE", "LC_ALL"}) locale = environment.filled(name).value_or(locale);
@@ -90,7 +89,7 @@ bool write_to(Stream stream, std::string_view text) {
 void pass_through(Stream stream, std::string_view bytes) { write_to(stream, bytes); }
 
 SharedLibrary::SharedLibrary(const std::string& name) : handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-  if (handle_ == nullptr) throw Error(dlerror());
+  if (handle_ == nullptr) throw Error(verbatim(dlerror()));
 }
 
 void* SharedLibrary::address(const char* name) const { return dlsym(handle_, name); }

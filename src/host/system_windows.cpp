@@ -3,10 +3,9 @@
 #include <shellapi.h>
 
 #include "base/error.hpp"
-#include "base/path.hpp"
-#include "host/environment.hpp"
 #include "host/files/native_files.hpp"
 #include "host/system.hpp"
+#include "msg/host.hpp"
 
 namespace gpuready {
 namespace {
@@ -27,21 +26,17 @@ Strings program_arguments(int /*count*/, char** /*values*/) {
   return arguments;
 }
 
-Strings environment_entries() {
+Environment Environment::of_process() {
   Strings entries;
   wchar_t* block = GetEnvironmentStringsW();
   for (const wchar_t* entry = block; entry != nullptr && *entry != 0; entry += wcslen(entry) + 1) {
     entries.push_back(native::narrow(entry));
   }
   FreeEnvironmentStringsW(block);
-  return entries;
+  std::wstring directory(GetCurrentDirectoryW(0, nullptr), L'\0');
+  directory.resize(GetCurrentDirectoryW(directory.size(), directory.data()));
+  return Environment({}, native::portable_path(native::narrow(directory))).with(entries);
 }
-
-void set_variable(const std::string& name, const std::string& value) {
-  SetEnvironmentVariableW(native::widen(name).c_str(), native::widen(value).c_str());
-}
-
-void unset_variable(const std::string& name) { SetEnvironmentVariableW(native::widen(name).c_str(), nullptr); }
 
 std::string own_program() {
   std::wstring path(32768, L'\0');
@@ -67,10 +62,9 @@ bool is_administrator() {
 
 std::optional<int> user_id() { return std::nullopt; }
 
-Terminal terminal_of(Stream stream) {
+Terminal terminal_of(const Environment& environment, Stream stream) {
   DWORD mode = 0;
   if (GetConsoleMode(handle_of(stream), &mode) == 0) return {};
-  const auto environment = Environment::current();
   const bool colour = !environment.filled("NO_COLOR") &&
                       SetConsoleMode(handle_of(stream), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING) != 0;
   // The classic console's fonts lack the marks; Windows Terminal has them.
@@ -97,8 +91,8 @@ SharedLibrary::SharedLibrary(const std::string& name)
     : handle_(LoadLibraryExW(native::widen(replace_all(name, "/", "\\")).c_str(), nullptr,
                              is_absolute(name) ? LOAD_WITH_ALTERED_SEARCH_PATH : LOAD_LIBRARY_SEARCH_SYSTEM32)) {
   if (handle_ != nullptr) return;
-  const std::string reason = native::last_error();
-  throw Error(name + ": " + reason);
+  const Message reason = native::last_error();
+  throw Error(msg::cannot_load_library({.library = name, .reason = reason}));
 }
 
 void* SharedLibrary::address(const char* name) const {

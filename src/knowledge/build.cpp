@@ -1,16 +1,9 @@
 #include "knowledge/build.hpp"
 
-#include "base/list.hpp"
-
 namespace gpuready {
 namespace {
 
 int rounded_up(int value, int unit) { return (value + unit - 1) / unit * unit; }
-
-int positive(const Row& row, const std::string& key, int otherwise = 0) {
-  const int value = row.optional_number(key).value_or(otherwise);
-  return row.expect(value > 0 && value <= 1 << 20 ? std::optional(value) : std::nullopt, key, "a number above 0");
-}
 
 }  // namespace
 
@@ -27,26 +20,19 @@ Multiprocessor::Occupancy Multiprocessor::occupancy(KernelNeeds kernel, int thre
   const int by_shared = block_shared > 0 ? shared * 1024 / block_shared : blocks;
   const int by_size = std::min(blocks, warps / block_warps);
   const int fitting = std::min({by_registers, by_shared, by_size});
-  return {fitting, 100.0 * fitting * block_warps / warps,
-          fitting * block_warps == warps ? ""
-          : fitting == by_size           ? "block size"
-          : fitting == by_registers      ? "registers"
-                                         : "shared memory"};
+  Occupancy result{fitting, 100.0 * fitting * block_warps / warps, Occupancy::Limit::shared_memory};
+  if (fitting == by_registers) result.limit = Occupancy::Limit::registers;
+  if (fitting == by_size) result.limit = Occupancy::Limit::block_size;
+  if (fitting * block_warps == warps) result.limit = Occupancy::Limit::none;
+  return result;
 }
 
 BuildTable::BuildTable(const Row& table) {
-  for (const auto& row : table.rows("library"))
-    libraries.push_back({row.list("headers"), row.list("link"), row.text_or("call")});
+  table.fill(*this);
   for (const auto& row : table.rows("multiprocessor")) {
-    multiprocessors.push_back({{row.number("capability")},
-                               positive(row, "warps"),
-                               positive(row, "blocks"),
-                               positive(row, "shared"),
-                               positive(row, "shared_unit"),
-                               row.optional_number("reserved").value_or(0),
-                               positive(row, "registers", 65536),
-                               positive(row, "partitions", 4),
-                               positive(row, "lanes", 128)});
+    for (const char* key : {"warps", "blocks", "shared", "shared_unit", "registers", "partitions", "lanes"}) {
+      if (const int value = row.optional_number(key).value_or(1); value <= 0 || value > 1 << 20) row.fail_value(key);
+    }
   }
 }
 

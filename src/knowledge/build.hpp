@@ -1,14 +1,14 @@
 #pragma once
 
-#include "base/device_code.hpp"
 #include "knowledge/tables.hpp"
 
 namespace gpuready {
 
 struct HeaderLibrary {
-  Strings headers;
-  Strings link;
-  std::string call;
+  FIELDS;
+  Strings FIELD(headers);
+  Strings FIELD(link);
+  std::string FIELD(call);
 };
 
 /// What a kernel takes of a multiprocessor.
@@ -18,35 +18,37 @@ struct KernelNeeds {
 };
 
 struct Multiprocessor {
-  ComputeCapability capability;
-  int warps = 0;
-  int blocks = 0;
-  int shared = 0;
-  int shared_unit = 0;
-  int reserved = 0;
-  int registers = 0;
-  int partitions = 0;
-  int lanes = 0;
+  FIELDS;
+  ComputeCapability FIELD(capability, Row::Required{});
+  int FIELD(warps, Row::Required{});
+  int FIELD(blocks, Row::Required{});
+  int FIELD(shared, Row::Required{});
+  int FIELD(shared_unit, Row::Required{});
+  int FIELD(reserved);
+  int FIELD_OR(registers, 65536);
+  int FIELD_OR(partitions, 4);
+  int FIELD_OR(lanes, 128);
 
   struct Occupancy {
+    enum class Limit { none, block_size, registers, shared_memory };
     int blocks = 0;
     double percent = 0;
-    /// "registers", "shared memory" or "block size"; empty at 100 %.
-    std::string limit;
+    Limit limit = Limit::none;
   };
 
-  /// For blocks of that many threads, with no dynamic shared memory.
+  /// Returns the occupancy for blocks of that many threads, with no dynamic shared memory.
   [[nodiscard]] Occupancy occupancy(KernelNeeds kernel, int threads) const;
 };
 
 /// data/build.toml.
 struct BuildTable {
+  FIELDS;
   explicit BuildTable(const Row& table);
 
   [[nodiscard]] const Multiprocessor* multiprocessor(ComputeCapability capability) const;
 
-  std::vector<HeaderLibrary> libraries;
-  std::vector<Multiprocessor> multiprocessors;
+  std::vector<HeaderLibrary> FIELD(libraries, Row::Required{}, Row::Key{"library"});
+  std::vector<Multiprocessor> FIELD(multiprocessors, Row::Required{}, Row::Key{"multiprocessor"});
 };
 
 }  // namespace gpuready

@@ -3,35 +3,29 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "base/format.hpp"
-#include "base/list.hpp"
+#include "msg/knowledge.hpp"
 
 namespace gpuready {
 namespace {
 
-constexpr std::array<std::pair<const char*, Sign::Weight>, 4> weights{
+constexpr std::array<std::pair<const char*, Sign::Weight>, 4> sign_weights{
     {{"root", Sign::root}, {"sure", Sign::sure}, {"likely", Sign::likely}, {"hint", Sign::hint}}};
 
 void read_signs(const Row& row, const std::string& id, std::vector<Sign>& signs) {
   Strings causes{id};
   append(causes, row.list("also"));
-  for (const auto& [key, weight] : weights) {
-    if (row.has(key))
-      signs.push_back({row.list(key), weight, causes, row.list("when"), row.list("unless"), row.text_or("says")});
+  for (const auto& [key, weight] : sign_weights) {
+    if (row.has(key)) signs.push_back(row.as<Sign>({row.list(key), weight, causes}));
   }
 }
 
 ErrorCode read_error(const Row& row, const std::string& api) {
-  const auto* named =
-      first_where(weights, [&](const auto& entry) { return entry.first == row.text_or("weight", "sure"); });
-  const auto weight = row.expect(named == nullptr ? std::nullopt : std::optional(named->second), "weight",
-                                 "root, sure, likely or hint");
-  ErrorCode error{api,
-                  row.number("number"),
-                  row.list("names"),
-                  row.text("meaning"),
-                  {row.list("text"), weight, row.list("causes"), {}, row.list("unless")}};
-  error.sign.says = strf("{} error {}: {}", api, error.number, error.meaning);
+  const auto* weight =
+      first_where(sign_weights, [&](const auto& entry) { return entry.first == row.text_or("weight", "sure"); });
+  if (weight == nullptr) row.fail_value("weight");
+  auto error = row.as<ErrorCode>({.api = api});
+  error.sign = {row.list("text"), weight->second, row.list("causes"), {}, row.list("unless")};
+  error.sign.says = msg::api_error({.api = api, .meaning = error.meaning, .number = error.number});
   return error;
 }
 
@@ -40,20 +34,21 @@ ErrorCode read_error(const Row& row, const std::string& api) {
 CauseTable::CauseTable(const TableTexts& texts) {
   for (const auto& entry : texts) {
     if (!entry.first.starts_with("causes/")) continue;
-    const Row table = Row::parse(texts, entry.first);
-    for (const auto& row : table.optional_rows("marks")) marks.insert(row.values().begin(), row.values().end());
-    for (const auto& row : table.optional_rows("cause")) {
-      all.push_back({row.text("id"), row.text("title"), row.text("why"), row.list("fix"), row.text_or("check"),
-                     row.list("suspects")});
-      read_signs(row, all.back().id, signs);
-      for (const auto& sign : row.optional_rows("sign")) read_signs(sign, all.back().id, signs);
+    read_table(texts, entry.first, [&](const Row& table) {
+      if (!table.optional_rows("marks").empty()) table.read("marks", marks);
+      for (const auto& row : table.optional_rows("cause")) {
+        row.fill(all.emplace_back());
+        read_signs(row, all.back().id, signs);
+        for (const auto& sign : row.optional_rows("sign")) read_signs(sign, all.back().id, signs);
+      }
+    });
+  }
+  read_table(texts, "errors.toml", [&](const Row& table) {
+    for (const auto& api : table.rows("api")) {
+      for (const auto& pattern : api.list("number_forms")) number_forms.push_back({api.text("name"), pattern});
+      for (const auto& row : api.rows("error")) errors.push_back(read_error(row, api.text("name")));
     }
-  }
-  const Row table = Row::parse(texts, "errors.toml");
-  for (const auto& api : table.rows("api")) {
-    for (const auto& pattern : api.list("number_forms")) number_forms.push_back({api.text("name"), pattern});
-    for (const auto& row : api.rows("error")) errors.push_back(read_error(row, api.text("name")));
-  }
+  });
 }
 
 const Cause* CauseTable::find(std::string_view id) const {
@@ -62,7 +57,7 @@ const Cause* CauseTable::find(std::string_view id) const {
 
 const Cause& CauseTable::at(std::string_view id) const {
   const Cause* found = find(id);
-  if (found == nullptr) throw Error(strf("the tables have no cause \"{}\"", id));
+  if (found == nullptr) throw Error(msg::unknown_cause(id));
   return *found;
 }
 

@@ -1,48 +1,47 @@
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "knowledge/tables.hpp"
 
 namespace gpuready {
 
 struct Cause {
-  std::string id;
-  std::string title;
-  std::string why;
-  /// For when the facts are too few for exact commands.
-  Strings fix;
-  /// What tells this cause from others with the same message.
-  std::string check;
+  FIELDS;
+  std::string FIELD(id, Row::Required{});
+  Message FIELD(title, Row::Required{});
+  Message FIELD(why, Row::Required{});
+  /// General steps, for when the facts are too few for exact commands.
+  Messages FIELD(fix);
+  /// How to tell this cause from others with the same message.
+  Message FIELD(check);
   /// The facts that `diff` suspects first.
-  Strings suspects;
+  Strings FIELD(suspects);
 };
 
-/// Messages that point to a cause. docs/data.md describes the patterns.
+/// Patterns of error messages that point to a cause. docs/contributing/data.md describes the patterns.
 struct Sign {
+  FIELDS;
   /// A hint is a consequence of many faults; a root names the fault behind other messages.
   enum Weight { hint = 1, likely, sure, root };
 
   Strings patterns;
   Weight weight = sure;
-  /// Its own cause, and then the others that give the same message.
+  /// The sign's own cause, and then the others that give the same message.
   Strings causes;
   /// Patterns, or marks as "@name", that must all, or must not, occur somewhere in the text.
-  Strings when;
-  Strings unless;
-  std::string says;
+  Strings FIELD(when);
+  Strings FIELD(unless);
+  Message FIELD(says);
 };
 
 /// One entry of a library's list of errors.
 struct ErrorCode {
+  FIELDS;
   /// "CUDA", "NVML", "cuDNN" or "cuBLAS"
   std::string api;
-  int number = 0;
-  Strings names;
-  std::string meaning;
-  /// Its patterns are the error's own wording.
+  int FIELD(number, Row::Required{});
+  Strings FIELD(names);
+  Message FIELD(meaning, Row::Required{});
+  /// The sign's patterns are the error's own wording.
   Sign sign;
 };
 
@@ -63,7 +62,7 @@ struct CauseTable {
   /// Throws Error for an unknown id.
   [[nodiscard]] const Cause& at(std::string_view id) const;
 
-  /// From the hardware up.
+  /// The causes, from the hardware up.
   std::vector<Cause> all;
   std::vector<Sign> signs;
   /// Patterns that tell where a text comes from, by name.

@@ -1,9 +1,33 @@
 #include "knowledge/compatibility.hpp"
 
-#include "base/format.hpp"
-#include "base/list.hpp"
+#include "msg/knowledge.hpp"
 
 namespace gpuready {
+namespace {
+
+/// Whether a release's libraries are too old for a GPU. Up to Hopper, older libraries still work through their PTX.
+bool predates_gpu(const CudaTable& table, const Version& cuda, CudaMatch match, ComputeCapability gpu) {
+  if (gpu.major_part() < 10 || table.release(cuda) == nullptr) return false;
+  if (match == CudaMatch::exact) return !table.compiles_for(cuda, gpu);
+  // A later release of the newest major version may yet support it.
+  return cuda.major_part() != table.releases().back().version.major_part() &&
+         !any_of(table.releases(), [&](const CudaRelease& release) {
+           return release.version.major_part() == cuda.major_part() && table.compiles_for(release.version, gpu);
+         });
+}
+
+const GpuFailure* known_failure(const FrameworkInfo& info, const Version& release, ComputeCapability gpu) {
+  return first_where(info.failures, [&](const GpuFailure& failure) {
+    return failure.capability.major_part() == gpu.major_part() && satisfies(release, failure.versions);
+  });
+}
+
+CudaMatch match_of(const FrameworkInfo& info, const Version& release, const Version& cuda) {
+  const FrameworkBuild* build = info.build_of(release, cuda);
+  return build != nullptr && build->pins_its_cuda() ? CudaMatch::exact : CudaMatch::any_minor;
+}
+
+}  // namespace
 
 bool target_suits(const Knowledge& knowledge, const Target& target, ComputeCapability gpu,
                   const std::optional<Version>& toolkit) {
@@ -28,9 +52,9 @@ bool too_old_for_ptx(const Knowledge& knowledge, const DriverLevel& driver, cons
   return release != nullptr && ptx > release->ptx;
 }
 
-std::string driver_needed_for(const Knowledge& knowledge, const Version& cuda, DriverPlatform platform) {
+Message driver_needed_for(const Knowledge& knowledge, const Version& cuda, DriverPlatform platform) {
   const auto oldest = knowledge.cuda.oldest_driver(cuda, platform);
-  return oldest ? strf("driver {} or later", oldest->str()) : strf("a driver for CUDA {}", cuda.major_part());
+  return oldest ? msg::driver_or_later(*oldest) : msg::driver_for_cuda(cuda.major_part());
 }
 
 GpuSupport gpu_support(const Knowledge& knowledge, const Version& driver, ComputeCapability gpu) {
@@ -41,30 +65,24 @@ GpuSupport gpu_support(const Knowledge& knowledge, const Version& driver, Comput
   return dropped ? GpuSupport::gpu_dropped : GpuSupport::supported;
 }
 
-std::optional<std::string> cuda_failure(const Knowledge& knowledge, const Version& cuda, bool any_minor,
-                                        ComputeCapability gpu) {
-  const auto& releases = knowledge.cuda.releases();
-  const auto targets = knowledge.cuda.targets_of(cuda);
-  if (!targets || targets->empty()) return std::nullopt;
-  if (gpu < targets->front()) return strf("CUDA {} no longer supports {}", cuda.major_part(), gpu.sm());
-  // Up to Hopper, CUDA's older libraries make do with their PTX.
-  if (gpu.major_part() < 10) return std::nullopt;
-  const bool known = any_of(releases, [&](const CudaRelease& release) {
-    const std::size_t parts = any_minor ? 1 : 2;
-    return release.version.first(parts) == cuda.first(parts) && knowledge.cuda.compiles_for(release.version, gpu);
-  });
-  const bool may_learn_it = any_minor && cuda.major_part() == releases.back().version.major_part();
-  if (known || may_learn_it) return std::nullopt;
-  return strf("the libraries of CUDA {} do not support {}", cuda.first(any_minor ? 1 : 2).str(), gpu.sm());
+std::optional<Message> cuda_failure(const Knowledge& knowledge, const Version& cuda, CudaMatch match,
+                                    ComputeCapability gpu) {
+  if (knowledge.cuda.has_dropped(cuda, gpu)) return msg::cuda_dropped_gpu({.cuda = cuda.major_part(), .gpu = gpu.sm()});
+  if (!predates_gpu(knowledge.cuda, cuda, match, gpu)) return std::nullopt;
+  return msg::cuda_lacks_gpu({.cuda = cuda.first(match == CudaMatch::exact ? 2 : 1), .gpu = gpu.sm()});
 }
 
-std::optional<std::string> framework_failure(const Knowledge& knowledge, const FrameworkInfo& info,
-                                             const Version& release, const std::optional<Version>& cuda,
-                                             ComputeCapability gpu) {
-  if (auto effect = knowledge.frameworks.known_failure(info.id, release, gpu)) return effect;
-  if (!cuda) return std::nullopt;
-  const FrameworkBuild* build = info.build_of(release, cuda);
-  return cuda_failure(knowledge, *cuda, build == nullptr || !build->pins_its_cuda(), gpu);
+std::optional<Message> framework_failure(const Knowledge& knowledge, const FrameworkInfo& info, const Version& release,
+                                         const std::optional<Version>& cuda, ComputeCapability gpu) {
+  if (const GpuFailure* known = known_failure(info, release, gpu)) return known->effect;
+  return cuda ? cuda_failure(knowledge, *cuda, match_of(info, release, *cuda), gpu) : std::nullopt;
+}
+
+bool framework_fails(const Knowledge& knowledge, const FrameworkInfo& info, const Version& release,
+                     const std::optional<Version>& cuda, ComputeCapability gpu) {
+  if (known_failure(info, release, gpu) != nullptr) return true;
+  return cuda && (knowledge.cuda.has_dropped(*cuda, gpu) ||
+                  predates_gpu(knowledge.cuda, *cuda, match_of(info, release, *cuda), gpu));
 }
 
 Fit fit(const Knowledge& knowledge, const DeviceCode& code, const std::optional<Version>& cuda, ComputeCapability gpu,

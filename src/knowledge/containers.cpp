@@ -1,7 +1,6 @@
 #include "knowledge/containers.hpp"
 
 #include "base/format.hpp"
-#include "base/list.hpp"
 
 namespace gpuready {
 namespace {
@@ -18,49 +17,12 @@ Pattern whole(const std::string& expression) { return Pattern("^(?:" + expressio
 
 }  // namespace
 
-ContainerTable::ContainerTable(const Row& table)
-    : repository(table.text("repository")),
-      retired_repositories(table.list("retired_repositories")),
-      wsl_driver(table.number("wsl_driver")),
-      wsl_toolkit(table.version("wsl_toolkit")),
-      wsl_desktop(table.version("wsl_desktop")),
-      docker_gpus(table.version("docker_gpus")),
-      docker_cdi(table.version("docker_cdi")),
-      docker_gpus_by_cdi(table.version("docker_gpus_by_cdi")),
-      podman_cdi(table.version("podman_cdi")),
-      podman_gpus(table.version("podman_gpus")),
-      cdi_version(table.version("cdi_version")),
-      cdi_toolkit(table.version("cdi_toolkit")),
-      cdi_docker(table.version("cdi_docker")),
-      cdi_podman(table.version("cdi_podman")),
-      compat_branches(table.numbers("compat_branches")),
-      device_drivers(table.list("device_drivers")),
-      device_capabilities(table.list("device_capabilities")),
-      default_torch_(table.list("default_torch")),
-      plain_(table.list("plain")),
-      cuda_tags_(table.rows("tags").front().list("cuda")),
-      cudnn_tags_(table.rows("tags").front().list("cudnn")),
-      images_(table.rows("image")),
-      cpu_packages_(table.list("cpu_packages")),
-      unlisted_packages_(table.list("unlisted_packages")),
-      needed_by_(table.optional_rows("needed_by")),
-      pinned_by_(table.optional_rows("pinned_by")) {}
-
-bool ContainerTable::is_needed_by(const std::string& framework, const std::string& package) const {
-  return any_of(needed_by_, [&](const Row& row) { return has(row.list(framework), package); });
-}
-
-bool ContainerTable::is_pinned_by(const std::string& framework, const std::string& package) const {
-  return any_of(pinned_by_, [&](const Row& row) { return has(row.list(framework), package); });
-}
-
 ImageInfo ContainerTable::image(const std::string& reference) const {
   const std::string name = name_and_tag(reference);
-  for (const auto& row : images_) {
-    const auto match = whole(row.text("name")).first(name);
+  for (const auto& row : images) {
+    const auto match = whole(row.name).first(name);
     if (!match) continue;
-    const auto filled = [&](const char* key) {
-      std::string text = row.text_or(key);
+    const auto filled = [&](std::string text) {
       for (std::size_t i = match->groups.size(); i > 0; --i)
         text = replace_all(text, strf("${}", i), match->groups[i - 1]);
       return text;
@@ -70,24 +32,23 @@ ImageInfo ContainerTable::image(const std::string& reference) const {
       const Version last = Version::parse_prefix(tag).value_or(Version());
       return last.first(2) == release->first(2) && last >= *release;
     };
-    const bool cpu = row.flag("cpu", false);
-    return {.for_gpu = !cpu,
-            .cuda = Version::parse(filled("cuda")),
-            .framework = filled("framework"),
-            .version = filled("version"),
-            .cpu = cpu,
-            .parts = filled("parts"),
-            .states_need = row.flag("states_need", false),
-            .instead = filled("instead"),
-            .why = filled("why"),
-            .unlisted = release && !any_of(cuda_tags_, reaches)};
+    return {.for_gpu = !row.cpu,
+            .cuda = Version::parse(filled(row.cuda)),
+            .framework = filled(row.framework),
+            .version = filled(row.version),
+            .cpu = row.cpu,
+            .parts = filled(row.parts),
+            .states_need = row.states_need,
+            .instead = filled(row.instead),
+            .why = row.why,
+            .unlisted = release && !any_of(tags.cuda, reaches)};
   }
-  return {.plain = has(plain_, split(before(name, ":"), "/").back())};
+  return {.plain = has(plain, split(before(name, ":"), "/").back())};
 }
 
 std::optional<std::string> ContainerTable::cuda_image(const Version& cuda, const std::string& parts) const {
   std::optional<std::string> name;
-  for (const auto& tag : cuda_tags_) {
+  for (const auto& tag : tags.cuda) {
     const Version release = Version::parse_prefix(tag).value_or(Version());
     if (release.major_part() == cuda.major_part() && release.first(2) <= cuda)
       name = strf("nvidia/cuda:{}-{}-{}", release.str(), parts.empty() ? "runtime" : parts, after(tag, " "));
@@ -97,26 +58,19 @@ std::optional<std::string> ContainerTable::cuda_image(const Version& cuda, const
 
 std::pair<std::string, int> ContainerTable::cudnn_in_image(const Version& cuda) const {
   std::pair<std::string, int> found;
-  for (const auto& entry : cudnn_tags_) {
+  for (const auto& entry : tags.cudnn) {
     const Strings parts = words(entry);
     if (parts.size() == 3 && Version::parse(parts[0]) <= cuda) found = {parts[1], leading_number(parts[2]).value_or(0)};
   }
   return found;
 }
 
-std::optional<Version> ContainerTable::default_torch_cuda(const Version& release) const {
-  std::optional<Version> cuda;
-  for (const auto& entry : default_torch_) {
-    if (Version::parse_prefix(entry) <= release) cuda = Version::parse(after(entry, " "));
-  }
-  return cuda;
-}
-
 FormatTable::FormatTable(const Row& table) {
-  for (const auto& [name, values] : table.rows("types").front().values()) types[name] = join(values, "|");
-  for (const auto& [name, values] : table.rows("patterns").front().values())
-    patterns.emplace(name, whole(join(values, "|")));
-  for (const auto& [name, groups] : table.rows("shapes").front().values()) {
+  std::map<std::string, std::map<std::string, Strings>> lists;
+  for (const char* key : {"types", "patterns", "shapes"}) table.read(key, lists[key]);
+  for (const auto& [name, values] : lists["types"]) types[name] = join(values, "|");
+  for (const auto& [name, values] : lists["patterns"]) patterns.emplace(name, whole(join(values, "|")));
+  for (const auto& [name, groups] : lists["shapes"]) {
     for (const auto& group : groups) {
       for (const auto& key : words(after(group, ": "))) shapes[name][key] = before(group, ": ");
     }

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "base/pattern.hpp"
 #include "knowledge/tables.hpp"
 
@@ -12,7 +7,7 @@ namespace gpuready {
 
 /// What an image's name tells. The members are described in data/containers.toml.
 struct ImageInfo {
-  /// It is known to hold no CUDA, or known to be made for a GPU. Most names tell neither.
+  /// The image is known to hold no CUDA, or known to be made for a GPU. Most names tell neither.
   bool plain = false;
   bool for_gpu = false;
   std::optional<Version> cuda;
@@ -22,59 +17,61 @@ struct ImageInfo {
   std::string parts;
   bool states_need = false;
   std::string instead;
-  std::string why;
-  /// It is a tag of nvidia/cuda that is newer than the list, so it may or may not exist.
+  Message why;
+  /// The name is a tag of nvidia/cuda that is newer than the list, so it may or may not exist.
   bool unlisted = false;
 };
 
+/// An [[image]] row. In its texts, $1 and so on stand for the groups of `name`.
+struct ImageRule {
+  FIELDS;
+  std::string FIELD(name, Row::Required{});
+  std::string FIELD(cuda);
+  std::string FIELD(framework);
+  std::string FIELD(version);
+  bool FIELD(cpu);
+  std::string FIELD(parts);
+  bool FIELD(states_need);
+  std::string FIELD(instead);
+  Message FIELD(why);
+};
+
 /// data/containers.toml.
-class ContainerTable {
- public:
-  explicit ContainerTable(const Row& table);
+struct ContainerTable {
+  FIELDS;
+  struct Tags {
+    FIELDS;
+    Strings FIELD(cuda);
+    Strings FIELD(cudnn);
+  };
 
   [[nodiscard]] ImageInfo image(const std::string& reference) const;
   /// "nvidia/cuda:12.4.1-devel-ubuntu22.04", for that release or the newest before it with the same major version.
   [[nodiscard]] std::optional<std::string> cuda_image(const Version& cuda, const std::string& parts) const;
-  /// How a tag of that release asks for cuDNN, and the major version that it then holds.
+  /// Returns how a tag of that release asks for cuDNN, and the major version that it then holds.
   [[nodiscard]] std::pair<std::string, int> cudnn_in_image(const Version& cuda) const;
-  /// The CUDA of the build that a plain pip install takes.
-  [[nodiscard]] std::optional<Version> default_torch_cuda(const Version& release) const;
-  [[nodiscard]] bool is_cpu_package(const std::string& name) const { return matches_any(cpu_packages_, name); }
-  [[nodiscard]] bool is_unlisted_package(const std::string& name) const {
-    return matches_any(unlisted_packages_, name);
-  }
-  /// Whether installing `package` installs the framework too, and whether it also decides its release.
-  [[nodiscard]] bool is_needed_by(const std::string& framework, const std::string& package) const;
-  [[nodiscard]] bool is_pinned_by(const std::string& framework, const std::string& package) const;
 
-  std::string repository;
-  Strings retired_repositories;
-  int wsl_driver;
-  Version wsl_toolkit;
-  Version wsl_desktop;
-  Version docker_gpus;
-  Version docker_cdi;
-  Version docker_gpus_by_cdi;
-  Version podman_cdi;
-  Version podman_gpus;
-  Version cdi_version;
-  Version cdi_toolkit;
-  Version cdi_docker;
-  Version cdi_podman;
-  std::vector<int> compat_branches;
-  Strings device_drivers;
-  Strings device_capabilities;
-
- private:
-  Strings default_torch_;
-  Strings plain_;
-  Strings cuda_tags_;
-  Strings cudnn_tags_;
-  std::vector<Row> images_;
-  Strings cpu_packages_;
-  Strings unlisted_packages_;
-  std::vector<Row> needed_by_;
-  std::vector<Row> pinned_by_;
+  std::string FIELD(repository, Row::Required{});
+  Strings FIELD(retired_repositories);
+  int FIELD(wsl_driver, Row::Required{});
+  Version FIELD(wsl_toolkit, Row::Required{});
+  Version FIELD(wsl_desktop, Row::Required{});
+  Version FIELD(docker_gpus, Row::Required{});
+  Version FIELD(docker_cdi, Row::Required{});
+  Version FIELD(docker_gpus_by_cdi, Row::Required{});
+  Version FIELD(podman_cdi, Row::Required{});
+  Version FIELD(podman_gpus, Row::Required{});
+  Version FIELD(cdi_version, Row::Required{});
+  Version FIELD(cdi_toolkit, Row::Required{});
+  Version FIELD(cdi_docker, Row::Required{});
+  Version FIELD(cdi_podman, Row::Required{});
+  std::vector<int> FIELD(compat_branches);
+  Strings FIELD(device_drivers);
+  Strings FIELD(device_capabilities);
+  Strings FIELD(plain);
+  Tags FIELD(tags, Row::Required{});
+  /// Knowledge puts those of data/frameworks/ in front.
+  std::vector<ImageRule> FIELD(images, Row::Required{}, Row::Key{"image"});
 };
 
 /// data/formats.toml, whose head describes the notation.

@@ -1,9 +1,6 @@
 #include "knowledge/cuda.hpp"
 
-#include <algorithm>
-
 #include "base/format.hpp"
-#include "base/list.hpp"
 #include "base/path.hpp"
 #include "base/requirement.hpp"
 
@@ -42,34 +39,28 @@ std::string CudaLibrary::directory_for(int cuda_major) const {
   return suffixed || cuda_major < 13 ? directory : strf("cu{}", cuda_major);
 }
 
+CudaTable::CudaTable(const Row& table) : driver_libraries_(table.list("driver_library")) {
+  table.read("release", releases_);
+  table.read("target", targets_);
+  table.read("cubin_format_8", format_8_);
+  table.read("glibc_clash", glibc_clashes_);
+  if (!table.optional_rows("compiler_clash").empty()) table.read("compiler_clash", compiler_clashes_);
+  table.read("library", libraries_);
+}
+
 bool CudaTable::compiles_for(const Version& cuda, ComputeCapability gpu) const {
   const CudaRelease* known = release(cuda);
   return known != nullptr && any_of(targets_, [&](const Span& span) {
-           return span.capability == gpu && satisfies(known->version, span.cuda);
+           return has(span.capabilities, gpu) && satisfies(known->version, span.cuda);
          });
 }
 
-CudaTable::CudaTable(const Row& table) : driver_libraries_(table.list("driver_library")) {
-  for (const auto& row : table.rows("release")) {
-    releases_.push_back({row.version("version"), row.number("branch"), row.version("linux"), row.version("windows"),
-                         row.version("ptx"), row.number("gcc"), row.number("clang"), row.flag("toolkit", true)});
-  }
-  for (const auto& row : table.rows("target")) {
-    for (const int number : row.numbers("capabilities")) targets_.push_back({{number}, row.text("cuda")});
-  }
-  for (const auto& row : table.rows("cubin_format_8")) {
-    format_8_.emplace_back(ComputeCapability{row.number("below")}, row.version("cuda"));
-  }
-  for (const auto& row : table.rows("glibc_clash")) {
-    glibc_clashes_.push_back({row.version("glibc"), row.text("cuda"), row.text_or("architecture"),
-                              row.text_or("function"), row.text("symptom")});
-  }
-  for (const auto& row : table.optional_rows("compiler_clash"))
-    compiler_clashes_.push_back({row.text("nvcc"), row.text("gcc"), row.text("symptom")});
-  for (const auto& row : table.rows("library")) {
-    libraries_.push_back({row.text("stem"), row.text("wheel"), row.text("folder"), row.list("sonames"),
-                          row.flag("suffixed", false), row.list("dlls")});
-  }
+bool CudaTable::has_dropped(const Version& cuda, ComputeCapability gpu) const {
+  const CudaRelease* known = release(cuda);
+  return known != nullptr && !any_of(targets_, [&](const Span& span) {
+           return any_of(span.capabilities, [&](ComputeCapability one) { return one <= gpu; }) &&
+                  satisfies(known->version, span.cuda);
+         });
 }
 
 const CudaRelease* CudaTable::release(const Version& cuda) const {
@@ -105,7 +96,7 @@ std::optional<std::vector<ComputeCapability>> CudaTable::targets_of(const Versio
   if (known == nullptr) return std::nullopt;
   std::vector<ComputeCapability> result;
   for (const auto& span : targets_) {
-    if (satisfies(known->version, span.cuda)) result.push_back(span.capability);
+    if (satisfies(known->version, span.cuda)) append(result, span.capabilities);
   }
   std::sort(result.begin(), result.end());
   return result;
@@ -119,7 +110,8 @@ std::optional<Version> CudaTable::toolkit_behind(const DeviceCode& code) const {
   }
   for (const auto& entry : code.entries) {
     if (entry.ptx_version) at_least(first_with_ptx(*entry.ptx_version).value_or(releases_.back().version));
-    const auto* span = first_where(targets_, [&](const Span& s) { return s.capability == entry.target.capability; });
+    const auto* span =
+        first_where(targets_, [&](const Span& s) { return has(s.capabilities, entry.target.capability); });
     if (span != nullptr) at_least(Requirement{.specifiers = span->cuda}.lowest());
   }
   if (oldest && oldest->size() == 1) return Version{oldest->major_part(), 0};
@@ -146,7 +138,7 @@ std::optional<Version> CudaTable::cuda_behind(const std::string& soname) const {
   for (const auto& entry : releases_) {
     if (known->soname(entry.version) == file_name(soname)) return entry.version;
   }
-  // The libraries that are numbered like CUDA itself tell of a major version newer than the table.
+  // The libraries that are numbered like CUDA itself can show a major version newer than the table.
   const auto number = Version::parse(after(name, ".so."));
   if (!number || number->major_part() <= releases_.back().version.major_part()) return std::nullopt;
   const Version cuda{number->major_part(), 0};

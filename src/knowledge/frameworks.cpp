@@ -1,57 +1,52 @@
 #include "knowledge/frameworks.hpp"
 
 #include "base/error.hpp"
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/requirement.hpp"
+#include "base/path.hpp"
+#include "msg/knowledge.hpp"
 
 namespace gpuready {
 namespace {
 
+/// Returns a build for each CUDA version of the row.
 std::vector<FrameworkBuild> read_builds(const Row& row) {
-  FrameworkBuild build{.versions = row.text("versions"),
-                       .cudnn = row.optional_version("cudnn"),
-                       .cudnn_floats = row.flag("cudnn_floats", false),
-                       .python = row.text_or("python"),
-                       .install = row.list("install"),
-                       .index = row.text_or("index"),
-                       .windows_index = row.text_or("windows_index", row.text_or("index")),
-                       .toolkit = row.text_or("toolkit"),
-                       .brings_cudnn = row.optional_version("brings_cudnn"),
-                       .prepare = row.list("prepare"),
-                       .unseen_wheels = row.flag("unseen_wheels", false),
-                       .image = row.text_or("image"),
-                       .platforms = row.list("platforms"),
-                       .fails_from_glibc = row.optional_version("fails_from_glibc")};
-  if (!build.install.empty() || !build.image.empty()) build.newest = row.version("newest");
-  if (!build.install.empty()) build.glibc = row.version("glibc");
+  auto build = row.as<FrameworkBuild>({.windows_index = row.text_or("index")});
+  if (!build.install.empty() || !build.image.empty()) row.read("newest", build.newest);
+  if (!build.install.empty()) row.read("glibc", build.glibc);
   for (const auto& name : words(row.text_or("targets"))) {
-    build.code.add({row.expect(Target::parse(name), "targets", "a list such as \"sm_80 compute_90\"")});
+    const auto target = Target::parse(name);
+    if (!target) row.fail_value("targets");
+    build.code.add({*target});
   }
   std::vector<FrameworkBuild> builds;
-  for (const auto& cuda : words(row.text("cuda"))) {
-    build.cuda = row.expect(Version::parse(cuda), "cuda", "one or more versions");
-    builds.push_back(build);
-  }
+  for (const auto& cuda : words(row.text("cuda"))) builds.emplace_back(build).cuda = row.version_in("cuda", cuda);
   return builds;
 }
 
 std::vector<FrameworkRelease> read_releases(const Row& row, const Strings& companions) {
-  const auto version = [&](std::string_view text) {
-    return row.expect(Version::parse(text), "versions", "versions, like the lists beside it");
-  };
   std::vector<FrameworkRelease> releases;
   for (const auto& text : words(row.text("versions"))) {
-    FrameworkRelease release{version(text), row.text("python")};
+    FrameworkRelease release{row.version_in("versions", text), row.text("python")};
     for (const auto& name : companions) {
       const Strings beside = words(row.text_or(name));
-      if (releases.size() < beside.size()) release.companions[name] = version(beside[releases.size()]);
+      if (releases.size() < beside.size()) release.companions[name] = row.version_in(name, beside[releases.size()]);
     }
     for (const auto& pair : words(row.text_or("cudnn")))
-      release.cudnn[version(before(pair, "="))] = version(after(pair, "="));
+      release.cudnn[row.version_in("cudnn", before(pair, "="))] = row.version_in("cudnn", after(pair, "="));
     releases.push_back(std::move(release));
   }
   return releases;
+}
+
+FrameworkInfo read_framework(const Row& row, const std::string& id) {
+  // The id becomes a goal and the name of directories.
+  if (id.empty() || !is_letter(id[0]) ||
+      id.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos)
+    row.fail(msg::bad_framework_id());
+  auto info = row.as<FrameworkInfo>({.id = id, .modules = {replace_all(id, "-", "_")}, .packages = {id}});
+  for (const auto& build : row.optional_rows("builds")) append(info.builds, read_builds(build));
+  for (const auto& release : row.optional_rows("releases"))
+    append(info.releases, read_releases(release, info.companions));
+  return info;
 }
 
 }  // namespace
@@ -60,14 +55,6 @@ const FrameworkRelease* FrameworkInfo::release(const Version& version) const {
   return first_where(releases, [&](const FrameworkRelease& one) { return one.version == version; });
 }
 
-bool FrameworkInfo::owns(const FrameworkBuild& build) const {
-  return any_of(builds, [&](const FrameworkBuild& own) { return &own == &build; });
-}
-
-bool FrameworkInfo::provided_by(std::string_view package) const { return matches_any(packages, package); }
-
-bool FrameworkInfo::accompanied_by(std::string_view package) const { return matches_any(companions, package); }
-
 const FrameworkBuild* FrameworkInfo::build_of(const Version& version, const std::optional<Version>& cuda) const {
   const auto matching = [&](std::size_t parts) {
     return first_where(builds, [&](const FrameworkBuild& build) {
@@ -75,35 +62,53 @@ const FrameworkBuild* FrameworkInfo::build_of(const Version& version, const std:
     });
   };
   const FrameworkBuild* exact = matching(2);
-  // Only PyTorch publishes several builds for one CUDA major version, and they differ.
-  return exact != nullptr || id == "torch" ? exact : matching(1);
+  return exact != nullptr || exact_cuda ? exact : matching(1);
 }
 
-FrameworkTable::FrameworkTable(const Row& table) : related_(table.list("related")) {
-  for (const auto& row : table.optional_rows("built_for_torch")) built_for_ = row.values();
-  const Row& builds = table.rows("builds").front();
-  for (const auto& row : table.rows("framework")) {
-    FrameworkInfo info{row.text("id"),       row.text("name"),       row.list("aliases"),
-                       row.list("packages"), row.list("companions"), row.list("platforms"),
-                       row.text_or("conda"), row.text_or("python"),  row.optional_version("windows_until")};
-    for (const auto& build : builds.optional_rows(info.id)) append(info.builds, read_builds(build));
-    for (const auto& group : table.optional_rows("releases")) {
-      for (const auto& release : group.optional_rows(info.id))
-        append(info.releases, read_releases(release, info.companions));
+std::optional<Version> FrameworkInfo::default_cuda(const Version& version) const {
+  std::optional<Version> cuda;
+  for (const auto& entry : default_cudas) {
+    if (Version::parse_prefix(entry) <= version) cuda = Version::parse(after(entry, " "));
+  }
+  return cuda;
+}
+
+std::optional<Version> FrameworkInfo::cuda_in_name(std::string_view package) const {
+  return matches_any(cuda_packages, package) ? cuda_of_tag(package.substr(package.rfind("-cu") + 1)) : std::nullopt;
+}
+
+bool FrameworkInfo::needs_exact_cuda(const std::string& companion, const Version& version) const {
+  return exact_cuda_companions.contains(companion) && satisfies(version, exact_cuda_companions.at(companion));
+}
+
+bool FrameworkInfo::is_cpu_package(const std::string& package) const {
+  return package.ends_with("-cpu") || matches_any(cpu_packages, package) ||
+         (!plugin_prefix.empty() && provided_by(package));
+}
+
+FrameworkTable::FrameworkTable(const TableTexts& texts) {
+  read_table(texts, "frameworks.toml", [&](const Row& shared) {
+    related_ = shared.list("related");
+    parts_ = shared.list("brought_by_builds");
+  });
+  for (const auto& entry : texts) {
+    if (!entry.first.starts_with("frameworks/")) continue;
+    const std::string id(before(file_name(entry.first), ".toml"));
+    read_table(texts, entry.first, [&](const Row& row) { frameworks_.push_back(read_framework(row, id)); });
+  }
+  std::stable_sort(frameworks_.begin(), frameworks_.end(),
+                   [](const auto& a, const auto& b) { return a.order < b.order; });
+  for (const auto& info : frameworks_) {
+    append(parts_, info.packages);
+    append(parts_, info.companions);
+    if (!info.cache_variable.empty()) add_once(cache_variables_, info.cache_variable);
+    for (const auto& clash : info.clashes) related_.push_back(clash.with);
+    for (const auto& needed : {info.runs_on, info.on_import.built_against}) {
+      if (const FrameworkInfo* other = find(needed);
+          !needed.empty() && (other == nullptr || other->id != needed || other >= &info))
+        throw Error(msg::needs_earlier_framework({.id = info.id, .other = needed}));
     }
-    append(parts_of_builds_, info.packages);
-    append(parts_of_builds_, info.companions);
-    frameworks_.push_back(std::move(info));
   }
-  for (const auto& row : table.optional_rows("clash")) {
-    clashes_.push_back({row.text("package"), row.text("versions"), row.text("with"), row.text("allowed"),
-                        row.text("effect"), row.flag("fatal", true)});
-  }
-  for (const auto& row : table.optional_rows("broken_on_gpu")) {
-    failures_.push_back({row.text("framework"), row.text("versions"), {row.number("capability")}, row.text("effect")});
-  }
-  for (const auto& row : table.optional_rows("exact_cuda"))
-    exact_cuda_.emplace_back(row.text("package"), row.text("versions"));
 }
 
 const FrameworkInfo* FrameworkTable::find(std::string_view name) const {
@@ -113,40 +118,33 @@ const FrameworkInfo* FrameworkTable::find(std::string_view name) const {
 
 const FrameworkInfo& FrameworkTable::at(std::string_view id) const {
   const FrameworkInfo* info = find(id);
-  if (info == nullptr) throw Error(strf("frameworks.toml has no framework \"{}\"", id));
+  if (info == nullptr) throw Error(msg::unknown_framework(id));
   return *info;
 }
 
-std::optional<std::string> FrameworkTable::known_failure(std::string_view id, const Version& version,
-                                                         ComputeCapability gpu) const {
-  for (const auto& failure : failures_) {
-    if (failure.framework == id && failure.gpu.major_part() == gpu.major_part() && satisfies(version, failure.versions))
-      return failure.effect;
-  }
-  return std::nullopt;
+const FrameworkInfo* FrameworkTable::of_companion_goal(std::string_view goal) const {
+  return first_where(frameworks_, [&](const FrameworkInfo& info) { return has(info.companion_goals, goal); });
 }
 
 bool FrameworkTable::concerns(const std::string& package) const {
-  return matches_any(related_, package) ||
-         any_of(clashes_, [&](const PackageClash& clash) { return clash.with == package; }) ||
-         is_part_of_build(package);
+  return matches_any(related_, package) || is_part_of_build(package);
 }
 
-bool FrameworkTable::is_part_of_build(const std::string& package) const {
-  return matches_any(parts_of_builds_, package);
-}
-
-std::optional<Version> FrameworkTable::torch_for(const std::string& package, const std::string& version) const {
+std::optional<Requirement> FrameworkTable::built_for(const std::string& package, const std::string& version) const {
   const auto release = Version::parse(before(version, "+"));
-  for (const auto& pair : release&& built_for_.contains(package) ? built_for_.at(package) : Strings()) {
-    if (before(pair, "=") == release->first(2).str()) return Version::parse(after(pair, "="));
+  for (const auto& info : frameworks_) {
+    if (!release || !info.built_for.contains(package)) continue;
+    for (const auto& pair : info.built_for.at(package)) {
+      if (before(pair, "=") == release->first(2).str())
+        return Requirement{info.id, "==" + std::string(after(pair, "=")) + ".*"};
+    }
   }
   return std::nullopt;
 }
 
-bool FrameworkTable::needs_exact_cuda(std::string_view package, const Version& version) const {
-  return any_of(exact_cuda_,
-                [&](const auto& entry) { return entry.first == package && satisfies(version, entry.second); });
+std::optional<std::string> verify_adapter(const std::string& framework) {
+  const auto code = toml_strings(embedded_tables()["frameworks/" + framework + ".toml"], {"verify", "adapter"});
+  return code ? std::optional(join(*code, "")) : std::nullopt;
 }
 
 }  // namespace gpuready

@@ -1,118 +1,182 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
+#include "base/requirement.hpp"
+#include "knowledge/containers.hpp"
 
-#include "base/device_code.hpp"
-#include "knowledge/tables.hpp"
-
+// data/frameworks/NAME.toml. The head of data/frameworks.toml describes every key.
 namespace gpuready {
 
-/// A published Linux x86-64 build. The fields are described in data/frameworks.toml.
+/// A published Linux x86-64 build.
 struct FrameworkBuild {
-  std::string versions;
-  Version newest;
+  FIELDS;
+  std::string FIELD(versions, Row::Required{});
+  Version FIELD(newest);
   Version cuda;
-  std::optional<Version> cudnn;
-  bool cudnn_floats = false;
-  std::string python;
-  Version glibc;
+  std::optional<Version> FIELD(cudnn);
+  bool FIELD(cudnn_floats);
+  std::string FIELD(python);
+  Version FIELD(glibc);
   DeviceCode code;
-  Strings install;
-  std::string index;
-  std::string windows_index;
-  std::string toolkit;
-  std::optional<Version> brings_cudnn;
-  Strings prepare;
-  bool unseen_wheels = false;
-  std::string image;
-  Strings platforms;
-  std::optional<Version> fails_from_glibc;
+  Strings FIELD(install);
+  std::string FIELD(index);
+  std::string FIELD(windows_index);
+  std::string FIELD(toolkit);
+  std::optional<Version> FIELD(brings_cudnn);
+  Strings FIELD(prepare);
+  bool FIELD(unseen_wheels);
+  std::string FIELD(image);
+  Strings FIELD(platforms);
+  std::optional<Version> FIELD(fails_from_glibc);
 
-  /// It asks for the very wheels that it was built with, and not for the newest.
+  /// Whether the build asks for the very wheels that it was built with, and not for the newest.
   [[nodiscard]] bool pins_its_cuda() const { return cudnn && !cudnn_floats && toolkit.empty(); }
 };
 
 struct FrameworkRelease {
   Version version;
   std::string python;
-  /// The release of each companion that goes with it.
+  /// The release of each companion that goes with this one.
   std::map<std::string, Version> companions;
-  /// The cuDNN that it brings, for each CUDA version.
+  /// The cuDNN that this release brings, for each CUDA version.
   std::map<Version, Version> cudnn;
 };
 
+/// Releases of a framework that work only with the `allowed` releases of the package `with`.
+struct PackageClash {
+  FIELDS;
+  std::string FIELD(versions, Row::Required{});
+  std::string FIELD(with, Row::Required{});
+  std::string FIELD(allowed, Row::Required{});
+  Message FIELD(effect, Row::Required{});
+  bool FIELD_OR(fatal, true);
+};
+
+/// Releases that fail on a generation of GPUs although they hold code for it.
+struct GpuFailure {
+  FIELDS;
+  std::string FIELD(versions, Row::Required{});
+  ComputeCapability FIELD(capability, Row::Required{});
+  Message FIELD(effect, Row::Required{});
+};
+
+/// What importing a framework loads: the [import] table.
+struct FrameworkImport {
+  FIELDS;
+  std::string FIELD(version_file);
+  std::string FIELD(built_against);
+  Strings FIELD(variants);
+  Strings FIELD(libraries);
+  Strings FIELD(preloads);
+  Strings FIELD(opens);
+  Strings FIELD(opens_optional);
+};
+
 struct FrameworkInfo {
+  FIELDS;
+  /// The name of its file.
   std::string id;
-  std::string name;
-  Strings aliases;
-  Strings packages;
-  Strings companions;
-  Strings platforms;
-  std::string conda;
-  std::string python;
-  std::optional<Version> windows_until;
+  std::string FIELD(name, Row::Required{});
+  int FIELD_OR(order, 1000);
+  Strings FIELD(aliases);
+  Strings FIELD(modules);
+  Strings FIELD(platforms);
+  std::string FIELD(python);
+  std::optional<Version> FIELD(windows_until);
+  int FIELD(gibibytes);
+  bool FIELD(fallback);
+
+  Strings FIELD(packages);
+  Strings FIELD(cpu_packages);
+  Strings FIELD(unlisted_packages);
+  Strings FIELD(platform_packages);
+  Strings FIELD(cuda_packages);
+  std::string FIELD(conda);
+  std::string FIELD(conda_name);
+  Strings FIELD(companions);
+  Strings FIELD(companion_goals);
+  std::string FIELD(plugin_prefix);
+  std::string FIELD(plugin_matches);
+  std::string FIELD(runs_on);
+  Strings FIELD(needed_by);
+  Strings FIELD(pinned_by);
+  std::string FIELD(index_pattern);
+  Strings FIELD(default_cudas);
+
+  bool FIELD(exact_cuda);
+  bool FIELD(has_extensions);
+  bool FIELD(builds_conflict);
+  bool FIELD(compiles_kernels);
+  std::optional<Version> FIELD(calls_nvcc_before);
+  std::string FIELD(cache_variable);
+  std::string FIELD(toolkit_variable);
+  bool FIELD(bundles_dlls);
+  bool FIELD(cudnn_wheel_on_windows);
+  bool FIELD(uses_shared_memory);
+  bool FIELD(trains);
+  std::string FIELD(report);
+  std::string FIELD(version_in_log);
+
+  FrameworkImport FIELD(on_import, Row::Key{"import"});
+  std::vector<PackageClash> FIELD(clashes, Row::Key{"clash"});
+  std::vector<GpuFailure> FIELD(failures, Row::Key{"broken_on_gpu"});
   std::vector<FrameworkBuild> builds;
   std::vector<FrameworkRelease> releases;
+  std::map<std::string, Strings> FIELD(built_for);
+  std::map<std::string, std::string> FIELD(exact_cuda_companions);
+  std::vector<ImageRule> FIELD(images, Row::Key{"image"});
 
+  /// Returns the module that programs import.
+  [[nodiscard]] const std::string& module() const { return modules.front(); }
+  /// Returns the bytes that an installation takes; 0 if that is not known.
+  [[nodiscard]] std::uint64_t size() const { return static_cast<std::uint64_t>(gibibytes) << 30U; }
+  [[nodiscard]] bool provided_by(std::string_view package) const { return matches_any(packages, package); }
+  [[nodiscard]] bool accompanied_by(std::string_view package) const { return matches_any(companions, package); }
   [[nodiscard]] const FrameworkRelease* release(const Version& version) const;
-  [[nodiscard]] bool owns(const FrameworkBuild& build) const;
-  [[nodiscard]] bool provided_by(std::string_view package) const;
-  [[nodiscard]] bool accompanied_by(std::string_view package) const;
-  /// The build of a release for a CUDA version, or its first build if that is unknown.
+  /// Returns the build of a release for a CUDA version, or its first build if that is unknown.
   [[nodiscard]] const FrameworkBuild* build_of(const Version& version, const std::optional<Version>& cuda) const;
+  /// Returns the CUDA version of the build that pip takes from its default index, where there is a choice of indexes.
+  [[nodiscard]] std::optional<Version> default_cuda(const Version& version) const;
+  /// Returns the CUDA version in the name of one of `cuda_packages`; nothing for any other package.
+  [[nodiscard]] std::optional<Version> cuda_in_name(std::string_view package) const;
+  /// Whether a companion's release refuses a build for another minor version of CUDA.
+  [[nodiscard]] bool needs_exact_cuda(const std::string& companion, const Version& version) const;
+  /// Whether a plain pip install of one of `packages` has no GPU build, unless an extra or a plugin adds one.
+  [[nodiscard]] bool is_cpu_package(const std::string& package) const;
 };
 
-struct PackageClash {
-  std::string package;
-  std::string versions;
-  std::string with;
-  std::string allowed;
-  std::string effect;
-  bool fatal = true;
-};
-
-/// data/frameworks.toml.
+/// data/frameworks.toml and data/frameworks/.
 class FrameworkTable {
  public:
-  explicit FrameworkTable(const Row& table);
+  explicit FrameworkTable(const TableTexts& texts);
 
+  /// Returns the frameworks, sorted by `order`.
   [[nodiscard]] const std::vector<FrameworkInfo>& all() const { return frameworks_; }
-  /// By id or alias.
+  /// Returns the framework with this id or alias, or null.
   [[nodiscard]] const FrameworkInfo* find(std::string_view name) const;
   /// Throws Error for an unknown id.
   [[nodiscard]] const FrameworkInfo& at(std::string_view id) const;
-  [[nodiscard]] const std::vector<PackageClash>& clashes() const { return clashes_; }
-  /// What goes wrong, if this release is known to fail on this GPU.
-  [[nodiscard]] std::optional<std::string> known_failure(std::string_view id, const Version& version,
-                                                         ComputeCapability gpu) const;
-  [[nodiscard]] bool needs_exact_cuda(std::string_view package, const Version& version) const;
-  /// Whether a package has any bearing on the GPU stack.
+  /// Returns the framework that has `goal` among its `companion_goals`, or null.
+  [[nodiscard]] const FrameworkInfo* of_companion_goal(std::string_view goal) const;
+  /// Whether a package affects the GPU stack.
   [[nodiscard]] bool concerns(const std::string& package) const;
-  /// Whether it is a framework, a companion, or one of the libraries that their GPU builds bring.
-  [[nodiscard]] bool is_part_of_build(const std::string& package) const;
-  /// Their names, with * for any text.
-  [[nodiscard]] const Strings& parts_of_builds() const { return parts_of_builds_; }
-  /// The PyTorch that a release of a companion was built for, where the table has it.
-  [[nodiscard]] std::optional<Version> torch_for(const std::string& package, const std::string& version) const;
+  /// Whether a package is a framework, a companion, or one of the libraries that their GPU builds bring.
+  [[nodiscard]] bool is_part_of_build(const std::string& package) const { return matches_any(parts_, package); }
+  /// Returns the names of those packages, with * for any text.
+  [[nodiscard]] const Strings& parts_of_builds() const { return parts_; }
+  /// Returns the release of its framework that a companion's release was built for, where a table has it.
+  [[nodiscard]] std::optional<Requirement> built_for(const std::string& package, const std::string& version) const;
+  /// Returns every framework's `cache_variable`.
+  [[nodiscard]] const Strings& cache_variables() const { return cache_variables_; }
 
  private:
-  struct Failure {
-    std::string framework;
-    std::string versions;
-    ComputeCapability gpu;
-    std::string effect;
-  };
-
   std::vector<FrameworkInfo> frameworks_;
-  std::vector<PackageClash> clashes_;
-  std::vector<Failure> failures_;
   Strings related_;
-  Strings parts_of_builds_{"nvidia-*", "cuda-*", "triton"};
-  std::map<std::string, Strings> built_for_;
-  std::vector<std::pair<std::string, std::string>> exact_cuda_;
+  Strings parts_;
+  Strings cache_variables_;
 };
+
+/// Returns the Python code by which `verify` drives a framework; nothing if it has none. The code is run, so it comes
+/// from the compiled-in tables only, whatever GPUREADY_DATA says.
+std::optional<std::string> verify_adapter(const std::string& framework);
 
 }  // namespace gpuready

@@ -1,9 +1,7 @@
-// From a GPU's name, as people and drivers spell it, to the products that it can mean.
-#include <algorithm>
+// Finds the products that a GPU's name can mean, as people and drivers spell it.
 #include <array>
 #include <tuple>
 
-#include "base/list.hpp"
 #include "base/pattern.hpp"
 #include "knowledge/gpus.hpp"
 
@@ -124,7 +122,7 @@ std::vector<NameMatch> nearest_products(const NameWords& asked, const std::vecto
 
 std::vector<Product> GpuTable::find(std::string_view name) const {
   const NameWords asked = words_of_name(name);
-  std::vector<NameMatch> matches = nearest_products(asked, preferred_);
+  std::vector<NameMatch> matches = nearest_products(asked, preferred);
   if (matches.empty() || matches.front().distance > 1) matches = nearest_products(asked, products_);
   if (matches.empty()) return {};
   // Details settle which card is meant only in a full name, as in "GT 630 OEM".
@@ -152,7 +150,7 @@ std::optional<std::uint64_t> GpuTable::memory_in_name(std::string_view name) con
   for (const auto& word : words_of_name(name).details) {
     if (size.in(word)) bytes = parse_number(before(word, "gb")).value_or(0) << 30U;
   }
-  return matches_any(named_for_cpu_memory_, lower(name)) ? std::nullopt : bytes;
+  return matches_any(named_for_cpu_memory, lower(name)) ? std::nullopt : bytes;
 }
 
 }  // namespace gpuready

@@ -1,42 +1,40 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "base/device_code.hpp"
 #include "knowledge/tables.hpp"
 
 namespace gpuready {
 
 struct Architecture {
-  std::string name;
-  std::vector<int> capabilities;
-  int first_driver = 0;
-  std::optional<int> last_driver;
-  std::optional<int> dropped_in;
-  /// "open", "proprietary", or empty if either works.
-  std::string module;
-  /// The first branch and the module are a guess: good for a plan, and no ground for a verdict.
-  bool inferred = false;
+  FIELDS;
+  std::string FIELD(name, Row::Required{});
+  std::vector<int> FIELD(capabilities);
+  int FIELD(first_driver, Row::Required{});
+  std::optional<int> FIELD(last_driver);
+  std::optional<int> FIELD(dropped_in);
+  /// Unknown if either works.
+  ModuleFlavour FIELD(module);
+  /// The first branch and the module are a guess: good enough for a plan, but not for a verdict.
+  bool FIELD(inferred);
 };
 
 struct TegraChip {
-  ComputeCapability capability;
-  std::optional<Version> shares_from;
+  FIELDS;
+  ComputeCapability FIELD(capability, Row::Required{});
+  std::optional<Version> FIELD(shares_from);
+  Strings FIELD(names);
 };
 
 struct Product {
-  std::string name;
-  ComputeCapability capability;
+  FIELDS;
+  std::string FIELD(name, Row::Required{});
+  ComputeCapability FIELD(capability, Row::Required{});
 };
 
 /// data/gpus.toml and data/gpu-names.toml.
 class GpuTable {
  public:
-  GpuTable(const Row& table, const Row& names);
+  FIELDS;
+  explicit GpuTable(const TableTexts& texts);
 
   [[nodiscard]] const Architecture* architecture(ComputeCapability capability) const;
   [[nodiscard]] const TegraChip* tegra(ComputeCapability capability) const;
@@ -49,12 +47,27 @@ class GpuTable {
   /// False if a forward-compatibility library is known not to run over so old a kernel module.
   [[nodiscard]] bool compat_reaches(const Version& library, const Version& module) const;
 
-  /// The products that a name most closely fits, as people and nvidia-smi spell it: "rtx4090", "NVIDIA A100-SXM4-80GB".
+  /// Returns the products that best fit a name, as people and nvidia-smi spell it: "rtx4090", "NVIDIA A100-SXM4-80GB".
   /// There is one for each architecture that was sold under the name. A single one has the name of the variant that
   /// was asked for, even if the table lacks that variant.
   [[nodiscard]] std::vector<Product> find(std::string_view name) const;
-  /// The bytes of GPU memory that a name states.
+  /// Returns the bytes of GPU memory that a name states.
   [[nodiscard]] std::optional<std::uint64_t> memory_in_name(std::string_view name) const;
+
+  /// From this `library` on, a forward-compatibility library needs a kernel module of at least that branch.
+  struct CompatFloor {
+    FIELDS;
+    int FIELD(library, Row::Required{});
+    int FIELD(module, Row::Required{});
+  };
+  std::vector<CompatFloor> FIELD(compat);
+  std::vector<Architecture> FIELD(architectures, Row::Required{}, Row::Key{"architecture"});
+  std::vector<TegraChip> FIELD(tegras, Row::Required{}, Row::Key{"tegra"});
+  std::vector<Product> FIELD(preferred, Row::Key{"product"});
+  Strings FIELD(consumer_brands);
+  Strings FIELD(small_products);
+  Strings FIELD(without_tensor_cores);
+  Strings FIELD(named_for_cpu_memory);
 
  private:
   struct Block {
@@ -63,18 +76,13 @@ class GpuTable {
     ComputeCapability capability;
   };
 
-  std::vector<Architecture> architectures_;
-  std::vector<TegraChip> tegras_;
+  void read_gpus(const Row& table);
+  void read_names(const Row& names);
+
   std::vector<Block> blocks_;
   std::vector<unsigned> nvswitch_ids_;
-  Strings consumer_brands_;
-  Strings small_products_;
-  Strings without_tensor_cores_;
-  Strings named_for_cpu_memory_;
-  std::vector<std::pair<int, int>> compat_floors_;
   std::map<unsigned, std::string> names_;
   std::vector<Product> products_;
-  std::vector<Product> preferred_;
 };
 
 }  // namespace gpuready

@@ -3,23 +3,22 @@
 namespace gpuready {
 
 Knowledge::Knowledge(TableTexts texts)
-    : cuda(Row::parse(texts, "cuda.toml")),
-      gpus(Row::parse(texts, "gpus.toml"), Row::parse(texts, "gpu-names.toml")),
-      cudnn(Row::parse(texts, "cudnn.toml")),
-      frameworks(Row::parse(texts, "frameworks.toml")),
-      platforms(Row::parse(texts, "platforms.toml")),
-      windows(Row::parse(texts, "windows.toml")),
-      containers(Row::parse(texts, "containers.toml")),
-      install(Row::parse(texts, "install.toml")),
-      profilers(Row::parse(texts, "profilers.toml")),
-      texts_(std::move(texts)) {}
-
-BuildTable Knowledge::build() const { return BuildTable(Row::parse(texts_, "build.toml")); }
-
-CallNames Knowledge::call_names() const {
-  const Row table = Row::parse(texts_, "cupti.toml");
-  return {words(table.text("runtime")), words(table.text("driver"))};
+    : cuda(read_table<CudaTable>(texts, "cuda.toml")),
+      gpus(texts),
+      cudnn(read_table<CudnnTable>(texts, "cudnn.toml")),
+      frameworks(texts),
+      platforms(read_table<PlatformTable>(texts, "platforms.toml")),
+      windows(read_table<WindowsTable>(texts, "windows.toml")),
+      containers(read_table<ContainerTable>(texts, "containers.toml")),
+      install(read_table<InstallTable>(texts, "install.toml")),
+      texts_(std::move(texts)) {
+  for (const auto& info : frameworks.all())
+    containers.images.insert(containers.images.begin(), info.images.begin(), info.images.end());
 }
+
+BuildTable Knowledge::build() const { return read_table<BuildTable>(texts_, "build.toml"); }
+
+CallNames Knowledge::call_names() const { return read_table<CallNames>(texts_, "cupti.toml"); }
 
 const CauseTable& Knowledge::causes() const {
   const std::lock_guard lock(mutex_);
@@ -29,8 +28,14 @@ const CauseTable& Knowledge::causes() const {
 
 const FormatTable& Knowledge::formats() const {
   const std::lock_guard lock(mutex_);
-  if (!formats_) formats_.emplace(Row::parse(texts_, "formats.toml"));
+  if (!formats_) formats_ = read_table<FormatTable>(texts_, "formats.toml");
   return *formats_;
+}
+
+const ProfilerTable& Knowledge::profilers() const {
+  const std::lock_guard lock(mutex_);
+  if (!profilers_) profilers_ = read_table<ProfilerTable>(texts_, "profilers.toml");
+  return *profilers_;
 }
 
 }  // namespace gpuready

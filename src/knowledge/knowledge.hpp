@@ -1,7 +1,6 @@
 #pragma once
 
 #include <mutex>
-#include <optional>
 
 #include "knowledge/build.hpp"
 #include "knowledge/causes.hpp"
@@ -22,10 +21,11 @@ struct Knowledge {
   /// Throws an Error that names the file and line of a malformed table.
   explicit Knowledge(TableTexts texts = embedded_tables());
 
-  /// These are read on first use, since many runs never need them.
+  /// These three are read on first use, since many runs never need them.
   [[nodiscard]] const CauseTable& causes() const;
   [[nodiscard]] const FormatTable& formats() const;
-  /// These are read on each use.
+  [[nodiscard]] const ProfilerTable& profilers() const;
+  /// These two are read on each use.
   [[nodiscard]] BuildTable build() const;
   [[nodiscard]] CallNames call_names() const;
 
@@ -37,13 +37,13 @@ struct Knowledge {
   WindowsTable windows;
   ContainerTable containers;
   InstallTable install;
-  ProfilerTable profilers;
 
  private:
   TableTexts texts_;
   mutable std::mutex mutex_;
   mutable std::optional<CauseTable> causes_;
   mutable std::optional<FormatTable> formats_;
+  mutable std::optional<ProfilerTable> profilers_;
 };
 
 }  // namespace gpuready

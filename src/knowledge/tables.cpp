@@ -4,39 +4,39 @@
 #include <toml++/toml.h>
 
 #include "base/error.hpp"
-#include "base/format.hpp"
+#include "msg/knowledge.hpp"
 
 namespace gpuready {
 
-/// Copies toml++'s tree into Rows, which keeps its heavy header out of every other file.
+/// Moves toml++'s tree into Rows, which keeps its heavy header out of every other file.
 struct RowReader {
-  static Row read(const toml::table& table, const std::string& file) {
+  static Row read(toml::table&& table, const std::string& file) {
     Row row;
     row.file_ = file;
     row.line_ = table.source().begin.line;
-
     for (auto&& [name, node] : table) {
-      if (const auto* array = node.as_array()) {
-        for (const auto& element : *array) add(row, std::string(name.str()), element);
+      const std::string key(name.str());
+      if (auto* array = node.as_array()) {
+        for (auto& element : *array) add(row, key, element);
       } else {
-        add(row, std::string(name.str()), node);
+        add(row, key, node);
       }
     }
     return row;
   }
 
-  static void add(Row& row, const std::string& key, const toml::node& node) {
-    if (const auto* table = node.as_table()) {
-      row.children_[key].push_back(read(*table, row.file_));
-    } else if (const auto* text = node.as_string()) {
-      row.values_[key].push_back(text->get());
-    } else if (const auto* number = node.as_integer()) {
-      row.values_[key].push_back(std::to_string(number->get()));
-    } else if (const auto* flag = node.as_boolean()) {
-      row.values_[key].emplace_back(flag->get() ? "true" : "false");
-    } else {
-      row.fail(key, "a quoted string, a whole number or a boolean");
+  /// The keys come in order, so each belongs at the end of its map.
+  static void add(Row& row, const std::string& key, toml::node& node) {
+    const std::size_t line = node.source().begin.line;
+    if (auto* table = node.as_table()) {
+      auto& tables = row.children_.try_emplace(key, Row::Entry<Row>{line}).first->second.items;
+      return tables.push_back(read(std::move(*table), row.file_));
     }
+    Strings& values = row.values_.try_emplace(row.values_.end(), key, Row::Entry<std::string>{line})->second.items;
+    if (auto* text = node.as_string()) return values.push_back(std::move(text->get()));
+    if (const auto* number = node.as_integer()) return values.push_back(std::to_string(number->get()));
+    if (!node.is_boolean()) row.fail(msg::key_wrong_type(key));
+    values.emplace_back(node.as_boolean()->get() ? "true" : "false");
   }
 };
 
@@ -56,19 +56,50 @@ std::optional<Strings> toml_strings(const std::string& text, const Strings& keys
   return std::nullopt;
 }
 
-Row Row::parse(const TableTexts& texts, const std::string& name) {
-  try {
-    return RowReader::read(toml::parse(texts.at(name)), name);
-  } catch (const toml::parse_error& error) {
-    throw Error(strf("{}, line {}: {}", name, error.source().begin.line, error.description()));
+std::string_view without_compiled_part(std::string_view text) {
+  const std::size_t start = std::min(text.rfind("\n["), text.size());
+  const auto last = text.substr(start);
+  return last.starts_with("\n[messages]") || last.starts_with("\n[verify]") ? text.substr(0, start + 1) : text;
+}
+
+Row Row::parse(std::string_view text, const std::string& file) try {
+  // toml++ decodes a comment character by character, and the long one at the head of each table would slow every start.
+  std::string blank_lines;
+  for (; text.starts_with('#'); text = after(text, "\n")) blank_lines += '\n';
+  return RowReader::read(toml::parse(blank_lines.append(text)), file);
+} catch (const toml::parse_error& error) {
+  throw Error(msg::table_fault({.file = file, .line = error.source().begin.line, .reason = error.description()}));
+}
+
+void Row::fail(const Message& reason) const {
+  throw Error(msg::table_fault({.file = file_, .line = line_, .reason = reason}));
+}
+
+void Row::fail_missing(const std::string& key) const { fail(msg::key_missing(key)); }
+
+void Row::fail_value(const std::string& key) const {
+  fail(msg::key_invalid({.key = key, .value = join(list(key), " ")}));
+}
+
+const Strings& Row::values(const std::string& key) const {
+  static const Strings none;
+  const auto found = values_.find(key);
+  if (found == values_.end()) return none;
+  found->second.was_read = true;
+  return found->second.items;
+}
+
+void Row::refuse_unread() const {
+  const auto check = [&](const std::string& key, const auto& entry) {
+    if (!entry.was_read)
+      throw Error(msg::table_fault({.file = file_, .line = entry.line, .reason = msg::key_unknown(key)}));
+  };
+  for (const auto& [key, entry] : values_) check(key, entry);
+  for (const auto& [key, entry] : children_) {
+    check(key, entry);
+    for (const auto& row : entry.items) row.refuse_unread();
   }
 }
-
-void Row::fail(const std::string& key, std::string_view what) const {
-  throw Error(strf("{}, line {}: \"{}\" must be {}", file_, line_, key, what));
-}
-
-Strings Row::list(const std::string& key) const { return has(key) ? values_.at(key) : Strings(); }
 
 Strings Row::keys() const {
   Strings names;
@@ -78,42 +109,59 @@ Strings Row::keys() const {
 }
 
 std::string Row::text(const std::string& key) const {
-  if (!has(key) || values_.at(key).size() != 1) fail(key, "given, as one value");
-  return values_.at(key).front();
+  const Strings& items = values(key);
+  if (items.empty()) fail_missing(key);
+  if (items.size() != 1) fail(msg::key_is_list(key));
+  return items.front();
 }
 
 std::string Row::text_or(const std::string& key, const std::string& otherwise) const {
   return has(key) ? text(key) : otherwise;
 }
 
-int Row::number(const std::string& key) const { return expect(leading_number(text(key)), key, "a number"); }
+void Row::convert(const std::string& key, const std::string& item, int& value) const {
+  if (!leading_number(item)) fail(msg::key_not_number(key));
+  value = leading_number(item).value_or(0);
+}
+
+void Row::convert(const std::string& key, const std::string& item, bool& value) const {
+  value = item == "true";
+  if (!value && item != "false") fail_value(key);
+}
+
+void Row::convert(const std::string& key, const std::string& item, ModuleFlavour& value) const {
+  value = parse_spelling<ModuleFlavour>(item).value_or(ModuleFlavour::unknown);
+  if (value == ModuleFlavour::unknown) fail_value(key);
+}
 
 std::optional<int> Row::optional_number(const std::string& key) const {
-  return has(key) ? std::optional(number(key)) : std::nullopt;
+  std::optional<int> value;
+  if (has(key)) read(key, value);
+  return value;
 }
 
-std::vector<int> Row::numbers(const std::string& key) const {
-  std::vector<int> result;
-  for (const auto& item : list(key)) result.push_back(expect(leading_number(item), key, "a list of numbers"));
-  return result;
-}
-
-bool Row::flag(const std::string& key, bool otherwise) const { return has(key) ? text(key) == "true" : otherwise; }
-
-Version Row::version(const std::string& key) const { return expect(Version::parse(text(key)), key, "a version"); }
-
-std::optional<Version> Row::optional_version(const std::string& key) const {
-  return has(key) ? std::optional(version(key)) : std::nullopt;
+Version Row::version_in(const std::string& key, std::string_view part) const {
+  const auto version = Version::parse(part);
+  if (!version) fail(msg::key_not_version({.key = key, .value = part}));
+  return *version;
 }
 
 const std::vector<Row>& Row::optional_rows(const std::string& key) const {
   static const std::vector<Row> none;
-  return children_.contains(key) ? children_.at(key) : none;
+  if (!children_.contains(key)) return none;
+  children_.at(key).was_read = true;
+  return children_.at(key).items;
 }
 
 const std::vector<Row>& Row::rows(const std::string& key) const {
-  if (!children_.contains(key)) fail(key, "given, as one or more tables");
-  return children_.at(key);
+  if (!children_.contains(key)) fail_missing(key);
+  return optional_rows(key);
+}
+
+void read_table(const TableTexts& texts, const std::string& name, const std::function<void(const Row&)>& read) {
+  const Row table = Row::parse(without_compiled_part(texts.at(name)), name);
+  read(table);
+  table.refuse_unread();
 }
 
 }  // namespace gpuready

@@ -1,8 +1,8 @@
 #include "knowledge/windows.hpp"
 
 #include "base/format.hpp"
-#include "base/list.hpp"
 #include "base/requirement.hpp"
+#include "msg/knowledge.hpp"
 
 namespace gpuready {
 
@@ -18,35 +18,9 @@ std::optional<Version> nvidia_driver_number(const Version& windows_version) {
   return Version::parse(strf("{}.{:02}", digits / 100, digits % 100));
 }
 
-WindowsTable::WindowsTable(const Row& table)
-    : wsl2_build(table.number("wsl2_build")),
-      wsl_gpu_build(table.number("wsl_gpu_build")),
-      one_feature_build(table.number("one_feature_build")),
-      wsl_driver(table.number("wsl_driver")),
-      wsl_capability{table.number("wsl_capability")},
-      wsl_kernel(table.version("wsl_kernel")),
-      wsl_kernel_advised(table.version("wsl_kernel_advised")),
-      distribution(table.text("distribution")),
-      mutex_toolset(table.version("mutex_toolset")),
-      system_libraries_(table.list("system_libraries")),
-      runtime_libraries_(table.list("runtime_libraries")) {
-  for (const auto& row : table.rows("msvc"))
-    msvc_.emplace_back(row.text("cuda"),
-                       MsvcRange{row.number("oldest"), row.number("newest"), row.flag("unconfirmed", false)});
-  for (const auto& row : table.rows("toolset")) {
-    toolsets.push_back({row.version("from"), row.number("year"), row.optional_version("cuda"),
-                        row.optional_version("install"), row.text_or("component")});
-  }
-  for (const auto& row : table.rows("problem"))
-    problems_.push_back({row.number("code"), row.text("cause"), row.text("meaning")});
-  for (const auto& row : table.rows("wsl_error")) {
-    for (const auto& code : row.list("codes")) wsl_errors_.emplace_back(code, row.text("cause"));
-  }
-}
-
 std::optional<MsvcRange> WindowsTable::msvc_for(const Version& cuda) const {
-  const auto* row = first_where(msvc_, [&](const auto& entry) { return satisfies(cuda.first(2), entry.first); });
-  return row == nullptr ? std::nullopt : std::optional(row->second);
+  const auto* row = first_where(msvc, [&](const MsvcRange& range) { return satisfies(cuda.first(2), range.cuda); });
+  return row == nullptr ? std::nullopt : std::optional(*row);
 }
 
 const ToolsetInfo& WindowsTable::toolset(const Version& version) const {
@@ -58,22 +32,14 @@ const ToolsetInfo& WindowsTable::toolset(const Version& version) const {
 }
 
 DeviceProblem WindowsTable::problem(int code) const {
-  const auto* known = first_where(problems_, [&](const DeviceProblem& entry) { return entry.code == code; });
-  return known == nullptr ? DeviceProblem{code, "gpu.lost", "it does not work"} : *known;
+  const auto* known = first_where(problems, [&](const DeviceProblem& entry) { return entry.code == code; });
+  return known == nullptr ? DeviceProblem{code, "gpu.lost", msg::device_does_not_work()} : *known;
 }
 
 std::string WindowsTable::cause_of_wsl_error(std::string_view text) const {
-  const auto* known = first_where(
-      wsl_errors_, [plain = lower(text)](const auto& entry) { return contains(plain, lower(entry.first)); });
-  return known == nullptr ? "" : known->second;
-}
-
-bool WindowsTable::is_system_library(std::string_view name) const {
-  return matches_any(system_libraries_, lower(name));
-}
-
-bool WindowsTable::is_runtime_library(std::string_view name) const {
-  return matches_any(runtime_libraries_, lower(name));
+  const auto occurs = [plain = lower(text)](const std::string& code) { return contains(plain, lower(code)); };
+  const auto* known = first_where(wsl_errors, [&](const WslError& error) { return any_of(error.codes, occurs); });
+  return known == nullptr ? "" : known->cause;
 }
 
 }  // namespace gpuready

@@ -1,71 +1,75 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "knowledge/tables.hpp"
 
 namespace gpuready {
 
 /// Values of _MSC_VER, both included.
 struct MsvcRange {
-  int oldest = 0;
-  int newest = 0;
-  bool unconfirmed = false;
+  FIELDS;
+  int FIELD(oldest, Row::Required{});
+  int FIELD(newest, Row::Required{});
+  bool FIELD(unconfirmed);
+  /// The CUDA versions that accept them.
+  std::string FIELD(cuda, Row::Required{});
 };
 
 struct ToolsetInfo {
-  Version from;
-  int year = 0;
-  std::optional<Version> oldest_cuda;
-  std::optional<Version> install;
-  std::string component;
+  FIELDS;
+  Version FIELD(from, Row::Required{});
+  int FIELD(year, Row::Required{});
+  std::optional<Version> FIELD(oldest_cuda, Row::Key{"cuda"});
+  std::optional<Version> FIELD(install);
+  std::string FIELD(component);
 };
 
 struct DeviceProblem {
-  int code = 0;
-  std::string cause;
-  std::string meaning;
+  FIELDS;
+  int FIELD(code, Row::Required{});
+  std::string FIELD(cause, Row::Required{});
+  Message FIELD(meaning, Row::Required{});
 };
 
-/// The _MSC_VER of a toolset: 1939 for 14.39, and 1800 for 12.0.
+/// Returns the _MSC_VER of a toolset: 1939 for 14.39, and 1800 for 12.0.
 int msvc_number(const Version& toolset);
-/// NVIDIA's number for a driver: 560.94 for 32.0.15.6094. Nothing for a version that is not of that form.
+/// Returns NVIDIA's number for a driver: 560.94 for 32.0.15.6094; nothing for a version of another form.
 std::optional<Version> nvidia_driver_number(const Version& windows_version);
 
 /// data/windows.toml.
-class WindowsTable {
- public:
-  explicit WindowsTable(const Row& table);
+struct WindowsTable {
+  FIELDS;
+  struct WslError {
+    FIELDS;
+    std::string FIELD(cause, Row::Required{});
+    Strings FIELD(codes);
+  };
 
   [[nodiscard]] std::optional<MsvcRange> msvc_for(const Version& cuda) const;
   [[nodiscard]] const ToolsetInfo& toolset(const Version& version) const;
   [[nodiscard]] DeviceProblem problem(int code) const;
-  /// The cause behind an error of wsl.exe in any language; empty if it is not known.
+  /// Returns the cause behind an error of wsl.exe in any language; empty if it is not known.
   [[nodiscard]] std::string cause_of_wsl_error(std::string_view text) const;
-  [[nodiscard]] bool is_system_library(std::string_view name) const;
-  [[nodiscard]] bool is_runtime_library(std::string_view name) const;
+  [[nodiscard]] bool is_system_library(std::string_view dll) const { return matches_any(system_libraries, lower(dll)); }
+  [[nodiscard]] bool is_runtime_library(std::string_view dll) const {
+    return matches_any(runtime_libraries, lower(dll));
+  }
 
-  int wsl2_build;
-  int wsl_gpu_build;
-  int one_feature_build;
-  int wsl_driver;
-  ComputeCapability wsl_capability;
-  Version wsl_kernel;
-  Version wsl_kernel_advised;
-  std::string distribution;
-  Version mutex_toolset;
+  int FIELD(wsl2_build, Row::Required{});
+  int FIELD(wsl_gpu_build, Row::Required{});
+  int FIELD(one_feature_build, Row::Required{});
+  int FIELD(wsl_driver, Row::Required{});
+  ComputeCapability FIELD(wsl_capability, Row::Required{});
+  Version FIELD(wsl_kernel, Row::Required{});
+  Version FIELD(wsl_kernel_advised, Row::Required{});
+  std::string FIELD(distribution, Row::Required{});
+  Version FIELD(mutex_toolset, Row::Required{});
   /// Oldest first.
-  std::vector<ToolsetInfo> toolsets;
-
- private:
-  /// Each code with its cause.
-  std::vector<std::pair<std::string, std::string>> wsl_errors_;
-  std::vector<std::pair<std::string, MsvcRange>> msvc_;
-  std::vector<DeviceProblem> problems_;
-  Strings system_libraries_;
-  Strings runtime_libraries_;
+  std::vector<ToolsetInfo> FIELD(toolsets, Row::Required{}, Row::Key{"toolset"});
+  std::vector<MsvcRange> FIELD(msvc, Row::Required{});
+  std::vector<DeviceProblem> FIELD(problems, Row::Required{}, Row::Key{"problem"});
+  std::vector<WslError> FIELD(wsl_errors, Row::Required{}, Row::Key{"wsl_error"});
+  Strings FIELD(system_libraries);
+  Strings FIELD(runtime_libraries);
 };
 
 }  // namespace gpuready

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "base/device_code.hpp"
 #include "base/loaded_library.hpp"
 #include "machine/machine.hpp"
@@ -21,7 +17,9 @@ struct Inspection {
   };
 
   std::string path;
+  /// As JSON spells it, and as people read it.
   std::string format;
+  Message format_name;
   DeviceCode code;
   std::vector<Member> members;
   /// Those of every file, with device code or without.

@@ -1,9 +1,10 @@
 #include "machine/machine.hpp"
 
+#include <array>
 #include <tuple>
 
-#include "base/format.hpp"
 #include "base/list.hpp"
+#include "msg/machine.hpp"
 
 namespace gpuready {
 
@@ -18,15 +19,20 @@ std::optional<Version> Driver::version() const {
 }
 
 std::string Profiler::str() const {
-  return (name == "nsys"  ? "Nsight Systems"
-          : name == "ncu" ? "Nsight Compute"
-                          : name) +
-         (version ? " " + version->str() : "");
+  const std::array products{"Nsight Systems", "Nsight Compute", "nvprof"};
+  return products.at(static_cast<std::size_t>(tool)) + (version ? " " + version->str() : "");
 }
 
-std::string Cudnn::str() const {
-  return version.value_or(Version()).str() + (cuda_major ? strf(" for CUDA {}", *cuda_major) : "");
+Message Cudnn::describe() const {
+  const std::string number = version.value_or(Version()).str();
+  return cuda_major ? msg::cudnn_for_cuda({.cuda = *cuda_major, .version = number}) : verbatim(number);
 }
+
+Message SourceLine::describe() const {
+  return line == 0 ? verbatim(file) : msg::source_line({.file = file, .line = line});
+}
+
+Message ConfigFault::describe() const { return msg::config_fault({.fault = message, .place = place.describe()}); }
 
 const Package* Python::package(std::string_view name) const {
   return first_where(packages, [&](const Package& entry) { return entry.name == name; });
@@ -51,15 +57,13 @@ std::string pick_toolkit_variable(bool windows, bool home_is_set, bool path_is_s
 }
 
 std::string Machine::wheel_platform() const {
-  const std::string kind = python_is_for_windows()    ? "windows"
-                           : system.family == "macos" ? "macos"
-                           : system.musl              ? "musllinux"
-                                                      : "linux";
-  return kind + "-" + system.architecture;
+  if (python_is_for_windows()) return "windows-" + system.architecture;
+  if (system.family == "macos") return "macos-" + system.architecture;
+  return (system.musl ? "musllinux-" : "linux-") + system.architecture;
 }
 
 const Host* Machine::windows_host() const {
-  return first_where(hosts, [](const Host& host) { return host.name == "Windows" && host.gpus; });
+  return first_where(hosts, [](const Host& host) { return host.kind == Host::Kind::windows && host.gpus; });
 }
 
 const Toolkit* Machine::selected_toolkit() const {

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "machine/machine.hpp"
 
 namespace gpuready {
@@ -18,12 +13,12 @@ struct Quote {
 
 /// A message that was recognised.
 struct Symptom {
-  /// Likeliest first. An entry with `*` counts only where facts or another message bear it out.
+  /// Likeliest first. An entry with `*` counts only where facts or another message confirm it.
   Strings causes;
   /// See Sign::Weight.
   int weight = 0;
   /// What it means; empty if its cause's title says that.
-  std::string says;
+  Message says;
   std::vector<Quote> quotes;
   /// The architecture that a compiler refused.
   std::optional<ComputeCapability> architecture;

@@ -1,13 +1,11 @@
 #include "plan/fixes.hpp"
 
-#include <algorithm>
-#include <optional>
-
 #include "base/format.hpp"
 #include "base/list.hpp"
+#include "msg/plan.hpp"
 #include "plan/plan.hpp"
+#include "plan/python/builds.hpp"
 #include "plan/system/prerequisites.hpp"
-#include "toolchain/choice.hpp"
 
 namespace gpuready {
 namespace {
@@ -19,23 +17,15 @@ struct Way {
   /// False if the tables have no such software for this machine.
   bool available = true;
 
-  template <typename Kind>
-  [[nodiscard]] const Kind* find() const {
-    const auto* found = first_where(remedies, [](const Remedy& one) { return std::holds_alternative<Kind>(one); });
-    return found == nullptr ? nullptr : &std::get<Kind>(*found);
-  }
   [[nodiscard]] bool is_driver_alone() const { return driver && remedies.empty(); }
   [[nodiscard]] bool changes_driver() const {
     using enum remedy::Action;
-    return driver || any_of(remedies, [](const Remedy& one) {
-             const auto* action = std::get_if<remedy::Action>(&one);
-             return action != nullptr &&
-                    has(std::vector{reinstall_driver, remove_linux_driver, disable_nouveau}, *action);
-           });
+    return driver || asks_for(remedies, reinstall_driver) || asks_for(remedies, remove_linux_driver) ||
+           asks_for(remedies, disable_nouveau);
   }
 };
 
-void weigh_framework(const Situation& situation, const std::string& id, Way& way) {
+void judge_framework_way(const Situation& situation, const std::string& id, Way& way) {
   const Framework* installed = situation.machine.framework(id);
   // The tables list only pip's builds for x86-64, so they rule out no other.
   if ((installed != nullptr && installed->package.from_conda) || situation.machine.system.architecture != "x86_64")
@@ -58,9 +48,10 @@ Way way_of(const Situation& situation, const std::vector<Remedy>& remedies) {
       way.remedies.push_back(one);
     }
   }
-  if (const auto* framework = way.find<remedy::InstallFramework>()) weigh_framework(situation, framework->id, way);
-  if (const auto* toolkit = way.find<remedy::InstallToolkit>())
-    way.available = choose_toolkit(situation, toolkit->major ? strf("=={}.*", *toolkit->major) : "").has_value();
+  if (const auto* framework = find_remedy<remedy::InstallFramework>(way.remedies))
+    judge_framework_way(situation, framework->id, way);
+  if (const auto* toolkit = find_remedy<remedy::InstallToolkit>(way.remedies))
+    way.available = choose_toolkit(situation, any_release_of(toolkit->major)).has_value();
   return way;
 }
 
@@ -128,7 +119,7 @@ class FixSolver {
   }
 
   [[nodiscard]] bool can_install(const remedy::InstallDriver& driver) const {
-    return choose_driver(situation_, driver.cuda).conflict.empty();
+    return !choose_driver(situation_, driver.cuda).conflict;
   }
 
   /// Whether the fix of `larger` replaces the very thing that `smaller` would repair.
@@ -136,34 +127,35 @@ class FixSolver {
     if (&larger == &smaller || larger.skipped() || larger.finding->severity > smaller.finding->severity ||
         (smaller.chosen.driver && !smaller.skipped()))
       return false;
-    const std::string& subject = smaller.finding->subject;
-    if (const auto* framework = larger.chosen.find<remedy::InstallFramework>()) {
-      const bool repairs = smaller.chosen.find<remedy::InstallWheels>() != nullptr ||
-                           smaller.chosen.find<remedy::InstallCudnn>() != nullptr;
-      // Chainer is installed with the CuPy that it can use.
-      if (framework->id == "chainer" && subject == "cupy")
-        return repairs || smaller.chosen.find<remedy::InstallFramework>() != nullptr;
-      return subject == framework->id && repairs;
+    const Subject& subject = smaller.finding->subject;
+    if (const auto* framework = find_remedy<remedy::InstallFramework>(larger.chosen.remedies)) {
+      const bool repairs = find_remedy<remedy::InstallWheels>(smaller.chosen.remedies) != nullptr ||
+                           find_remedy<remedy::InstallCudnn>(smaller.chosen.remedies) != nullptr;
+      // A framework that runs on another is installed with the release of that one which it can use.
+      const std::string& base = situation_.knowledge.frameworks.at(framework->id).runs_on;
+      if (!base.empty() && subject.str() == base)
+        return repairs || find_remedy<remedy::InstallFramework>(smaller.chosen.remedies) != nullptr;
+      return subject.str() == framework->id && repairs;
     }
-    const auto* toolkit = larger.chosen.find<remedy::InstallToolkit>();
+    const auto* toolkit = find_remedy<remedy::InstallToolkit>(larger.chosen.remedies);
     if (toolkit == nullptr || !larger.chosen.available) return false;
-    if (subject == "toolkit" || subject == "compiler") return toolkit->major.has_value();
-    return subject == "cudnn" && smaller.finding->id == "cudnn.version-mismatch" && suits_system_cudnn(*toolkit);
+    if (subject == Layer::toolkit || subject == Layer::compiler) return toolkit->major.has_value();
+    return subject == Layer::cudnn && smaller.finding->id == "cudnn.version-mismatch" && suits_system_cudnn(*toolkit);
   }
 
   /// Whether the system's cuDNN is built for the new toolkit's CUDA, and not for the present one's.
   [[nodiscard]] bool suits_system_cudnn(const remedy::InstallToolkit& toolkit) const {
     const Machine& machine = situation_.machine;
-    const Toolkit* present = machine.selected_toolkit();
-    if (present == nullptr || !present->version || !machine.cudnns || machine.cudnns->empty()) return false;
+    const auto present = situation_.toolkit_version();
+    if (!present || !machine.cudnns || machine.cudnns->empty()) return false;
     const int major = toolkit.major.value_or(choose_toolkit(situation_, "").value_or(Version()).major_part());
-    return machine.cudnns->front().cuda_major == major && present->version->major_part() != major;
+    return machine.cudnns->front().cuda_major == major && present->major_part() != major;
   }
 
   [[nodiscard]] Steps steps_of(const Way& way, const Finding& finding,
                                const std::optional<remedy::InstallDriver>& new_driver) const {
     const Situation host = for_every_gpu_ ? with_every_gpu(situation_) : situation_;
-    const bool is_software = !has(Strings{"gpu", "driver", "wsl"}, finding.subject);
+    const bool is_software = !finding.subject.is_platform();
     Steps steps =
         plan_steps(new_driver && is_software ? under_driver(host, choose_driver(host, new_driver->cuda).branch) : host,
                    way.remedies);
@@ -177,15 +169,14 @@ class FixSolver {
     Alternative alternative{.cause = finding.id, .steps = steps_of(way, finding, way.driver)};
     if (way.driver) {
       const int newest = situation_.knowledge.cuda.releases().back().branch;
-      alternative.summary = "Or keep the software as it is, and replace the driver";
+      alternative.summary = msg::or_replace_driver();
       alternative.command = {"gpuready", "setup",
                              strf("driver>={}", choose_driver(situation_, way.driver->cuda).branch.value_or(newest))};
-    } else if (const auto* framework = way.find<remedy::InstallFramework>()) {
-      alternative.summary =
-          "Or keep the driver, and install another build of " + situation_.knowledge.frameworks.at(framework->id).name;
+    } else if (const auto* framework = find_remedy<remedy::InstallFramework>(way.remedies)) {
+      alternative.summary = msg::or_replace_build(situation_.knowledge.frameworks.at(framework->id).name);
       alternative.command = {"gpuready", "fix", framework->id};
     } else {
-      alternative.summary = "Or keep the driver, and use a toolkit that suits it";
+      alternative.summary = msg::or_replace_toolkit();
       alternative.command = {"gpuready", "setup", "toolkit"};
     }
     return alternative;
@@ -196,7 +187,7 @@ class FixSolver {
     Fix fix{.skipped = problem.skipped()};
     if (fix.skipped) {
       fix.alternatives = {{finding.id,
-                           "The driver is not changed for a warning, unless you name its cause",
+                           msg::driver_kept_for_warning(),
                            {"gpuready", "fix", finding.id},
                            choose_fixes(situation_, {finding}, {finding.id}).front().steps}};
     } else {

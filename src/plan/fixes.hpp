@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "diagnose/finding.hpp"
 #include "diagnose/situation.hpp"
 #include "plan/step.hpp"
@@ -14,7 +11,7 @@ namespace gpuready {
 struct Alternative {
   /// The id of that finding.
   std::string cause;
-  std::string summary;
+  Message summary;
   /// The gpuready command line that takes this way.
   Strings command;
   Steps steps;

@@ -1,16 +1,25 @@
 #pragma once
 
-#include <vector>
-
-#include "diagnose/remedy.hpp"
+#include "diagnose/finding.hpp"
 #include "diagnose/situation.hpp"
 #include "plan/step.hpp"
 
 namespace gpuready {
 
-/// The steps that carry out `remedies` on this machine, in order and without repeats.
+/// Returns the steps that carry out `remedies` on this machine, in order and without repeats.
 Steps plan_steps(const Situation& situation, const std::vector<Remedy>& remedies);
-/// Unless it is there already.
-void add_step(Steps& steps, Step step);
+
+/// Returns the first remedy of this kind, or null.
+template <typename Kind>
+auto* find_remedy(auto& remedies) {
+  return std::get_if<Kind>(first_where(remedies, [](const Remedy& one) { return std::holds_alternative<Kind>(one); }));
+}
+
+template <typename Action>
+bool asks_for(const std::vector<Remedy>& remedies, Action action) {
+  return any_of(remedies, [&](const Remedy& one) {
+    return std::holds_alternative<Action>(one) && std::get<Action>(one) == action;
+  });
+}
 
 }  // namespace gpuready

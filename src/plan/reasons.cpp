@@ -1,172 +1,192 @@
-#include "plan/reasons.hpp"
-
-#include <array>
-
-#include "base/format.hpp"
 #include "base/list.hpp"
+#include "diagnose/container/container.hpp"
 #include "diagnose/profiler/profilers.hpp"
+#include "msg/plan.hpp"
+#include "plan/stages.hpp"
+#include "plan/subjects.hpp"
 
 namespace gpuready {
 namespace {
 
-std::string the_gpus(const Situation& situation) {
-  return situation.gpus.size() == 1 ? situation.describe(situation.gpus.front())
-         : situation.gpus.empty()   ? "a current GPU"
-                                    : "every GPU here";
+Message name_gpus(const Situation& situation) {
+  if (situation.gpus.size() == 1) return situation.describe(situation.gpus.front());
+  return situation.gpus.empty() ? msg::a_current_gpu() : msg::every_gpu();
+}
+
+Message why_this_branch(const Situation& situation, const Request& request, std::optional<int> branch) {
+  const Knowledge& knowledge = situation.knowledge;
+  const Architecture* oldest = situation.oldest_gpu() ? knowledge.gpus.architecture(*situation.oldest_gpu()) : nullptr;
+  if (!request.specifiers("driver").empty()) return msg::why_asked();
+  if (!branch) return msg::why_newest();
+  if (oldest != nullptr && oldest->last_driver == branch) return msg::why_last_branch(oldest->name);
+  if (branch == knowledge.platforms.preferred_driver) return msg::why_long_term_branch();
+  return msg::why_systems_branch(name_gpus(situation));
 }
 
 Reason driver_reason(const Situation& situation, const Request& request, const Stack& stack) {
-  const Knowledge& knowledge = situation.knowledge;
-  const std::string version = stack.driver.version ? stack.driver.version->str() : "";
-  if (!stack.new_driver && version.empty())
-    return {"Driver", "unknown", "a current one is assumed; --driver names one"};
-  if (!stack.new_driver) return {"Driver", version, "kept: it drives " + the_gpus(situation)};
-  const DriverChoice& choice = *stack.new_driver;
-  const bool linux_kernel = stack.driver.platform == DriverPlatform::linux_kernel;
-  const Architecture* oldest = situation.oldest_gpu() ? knowledge.gpus.architecture(*situation.oldest_gpu()) : nullptr;
-  const std::string why = !request.specifiers("driver").empty() ? "as asked"
-                          : oldest != nullptr && choice.branch && oldest->last_driver == choice.branch
-                              ? "the last branch for " + oldest->name
-                          : choice.branch == knowledge.platforms.preferred_driver ? "the branch with long-term support"
-                          : choice.branch ? "the branch that this system has for " + the_gpus(situation)
-                                          : "the newest";
-  return {"Driver",
-          version + (!linux_kernel ? ", in Windows"
-                     : choice.open ? ", open modules"
-                                   : ", proprietary modules"),
-          why};
+  const Message subject = msg::subject_driver();
+  if (!stack.driver.version) return {subject, msg::driver_unknown(), msg::why_driver_assumed()};
+  const Version& version = *stack.driver.version;
+  if (!stack.new_driver) return {subject, verbatim(version.str()), msg::why_driver_kept(name_gpus(situation))};
+  const Message why = why_this_branch(situation, request, stack.new_driver->branch);
+  if (stack.driver.platform == DriverPlatform::windows) return {subject, msg::driver_in_windows(version), why};
+  return {subject, stack.new_driver->open ? msg::driver_open(version) : msg::driver_proprietary(version), why};
 }
 
-Reason toolkit_reason(const Situation& situation, const Stack& stack) {
+Message why_this_source(Source source, const Message& suited) {
+  switch (source) {
+    case Source::by_hand:
+      return msg::why_toolkit_by_hand(suited);
+    case Source::archives:
+      return msg::why_toolkit_archives(suited);
+    case Source::packages:
+      return msg::why_toolkit_packages(suited);
+    case Source::installer:
+      return msg::why_toolkit_installer(suited);
+    case Source::conda:
+      return msg::why_toolkit_conda(suited);
+    case Source::image:
+      return msg::why_toolkit_image(suited);
+    case Source::kept:
+      break;
+  }
+  return msg::why_kept_suits();
+}
+
+void describe_toolkit(const Situation& situation, const Stack& stack, Plan& plan) {
   const ToolkitChoice& toolkit = *stack.toolkit;
-  if (toolkit.kept != nullptr)
-    return {"Toolkit", "CUDA " + toolkit.cuda.str(), "kept: it suits the GPU and the driver"};
-  const char* source =
-      std::array{"to be installed by hand", "from NVIDIA's archives, with no administrator", "from NVIDIA's packages",
-                 "from NVIDIA's installer", "from conda-forge, in the active environment",   "in NVIDIA's image"}
-          .at(static_cast<std::size_t>(toolkit.source));
-  const bool keeps_studio =
-      situation.machine.system.windows && toolkit.compiler.state == CompilerChoice::State::at_hand;
-  return {"Toolkit", "CUDA " + toolkit.cuda.str(),
-          strf("it suits {}; {}{}",
-               join_and(words(
-                   strf("{}|the driver|{}|{}", the_gpus(situation), keeps_studio ? "the installed Visual Studio" : "",
-                        stack.frameworks.empty() ? "" : stack.frameworks.front().info->name),
-                   "|")),
-               source,
-               reads_ptx_of(situation, toolkit.cuda)
-                   ? ""
-                   : ". The driver cannot read its PTX, so compile for the GPU itself, as gpuready build does")};
+  const bool windows = situation.machine.system.windows;
+  const bool has_compiler = toolkit.compiler.state == CompilerChoice::State::installed;
+  Messages suited{name_gpus(situation), msg::the_driver()};
+  if (windows && has_compiler) suited.push_back(msg::the_installed_studio());
+  if (!stack.frameworks.empty()) suited.push_back(verbatim(stack.frameworks.front().info->name));
+  Message why = why_this_source(toolkit.source, list_and(suited));
+  if (toolkit.kept == nullptr && !reads_ptx_of(situation, toolkit.cuda)) why = msg::why_toolkit_without_ptx(why);
+  plan.stack["cuda"] = toolkit.cuda.str();
+  plan.reasons.push_back({msg::subject_toolkit(), verbatim("CUDA " + toolkit.cuda.str()), why});
+  if (toolkit.compiler.name.empty()) return;
+  Message compiler = verbatim(toolkit.compiler.name);
+  if (toolkit.source == Source::image) compiler = msg::gcc_of_image();
+  if (toolkit.source == Source::conda && !windows) compiler = msg::gcc_of_conda();
+  plan.stack["compiler"] = compiler.english();
+  plan.reasons.push_back(
+      {msg::subject_compiler(), compiler, has_compiler ? msg::why_compiler_accepted() : msg::why_compiler_newest()});
+}
+
+void describe_cudnn(const Situation& situation, const Stack& stack, Plan& plan) {
+  const CudnnChoice& cudnn = *stack.cudnn;
+  const bool floats = !cudnn.pinned && (cudnn.source == Source::packages || cudnn.source == Source::conda);
+  const int cuda = stack.toolkit->cuda.major_part();
+  plan.stack["cudnn"] = cudnn.version.first(floats ? 1 : 3).str();
+  plan.reasons.push_back({verbatim("cuDNN"), verbatim(plan.stack["cudnn"]),
+                          cudnn.source == Source::kept
+                              ? msg::why_cudnn_kept({.cuda = cuda, .gpus = name_gpus(situation)})
+                              : msg::why_cudnn({.cuda = cuda, .gpus = name_gpus(situation)})});
 }
 
 /// A build that takes the newest of NVIDIA's wheels runs on those, not on the CUDA that it was built with.
 Version running_cuda(const Situation& situation, const FrameworkChoice& framework) {
-  if (framework.info->id == "torch" || (framework.choice.build != nullptr && framework.build().pins_its_cuda()))
+  if (framework.info->exact_cuda || (framework.choice.build != nullptr && framework.build().pins_its_cuda()))
     return framework.cuda;
   for (const auto& release : situation.knowledge.cuda.releases()) {
-    const auto knows = [&](const Gpu& gpu) {
-      return !gpu.capability || situation.knowledge.cuda.compiles_for(release.version, *gpu.capability);
-    };
     if (release.version >= framework.cuda && release.version.major_part() == framework.cuda.major_part() &&
         (release.version == framework.cuda || framework.choice.build == nullptr ||
          !framework.build().install.empty()) &&
-        all_of(situation.gpus, knows))
+        compiles_for_every_gpu(situation, release.version))
       return release.version;
   }
   return framework.cuda;
 }
 
+Message why_this_release(const Situation& situation, const Request& request, const FrameworkChoice& framework) {
+  const Message gpus = name_gpus(situation);
+  if (framework.kept != nullptr) return msg::why_kept_suits();
+  if (!request.specifiers(framework.info->id).empty()) return msg::why_release_asked(gpus);
+  if (all_of(framework.info->builds, [&](const FrameworkBuild& one) { return one.newest <= framework.choice.version; }))
+    return msg::why_release_newest(gpus);
+  return msg::why_release_fits(gpus);
+}
+
 void describe_framework(const Situation& situation, const Request& request, const FrameworkChoice& framework,
                         Plan& plan) {
-  const std::string& id = framework.info->id;
+  const FrameworkInfo& info = *framework.info;
   const std::string version = framework.choice.version.str();
-  plan.packages[id] = version;
+  plan.packages[info.id] = version;
   for (const auto& text : framework.companions)
     plan.packages[std::string(before(text, "="))] = trim(after(text, "=="), ".*");
   for (const auto& goal : request.goals) {
-    const Package* installed = framework.kept != nullptr && framework.info->accompanied_by(goal.id)
+    const Package* installed = framework.kept != nullptr && info.accompanied_by(goal.id)
                                    ? situation.machine.python->package(goal.id)
                                    : nullptr;
     if (installed != nullptr) plan.packages.emplace(goal.id, installed->release().str());
   }
-  for (const auto& text : framework.kept == nullptr && id == "chainer" ? framework.build().install : Strings()) {
-    if (text.starts_with("cupy")) plan.packages["cupy"] = after(text, "==");
-  }
-  const bool newest = all_of(framework.info->builds,
-                             [&](const FrameworkBuild& build) { return build.newest <= framework.choice.version; });
-  const std::string why = framework.kept != nullptr ? "kept: it suits the GPU and the driver"
-                                                    : strf("{} has code for {}",
-                                                           !request.specifiers(id).empty() ? "as asked; it"
-                                                           : newest                        ? "the newest; it"
-                                                                    : "the newest that fits the rest and",
-                                                           the_gpus(situation));
+  if (const auto base = framework.kept == nullptr ? framework.base_release() : std::nullopt)
+    plan.packages[info.runs_on] = base->str();
   const Version cuda = running_cuda(situation, framework);
   plan.reasons.push_back(
-      {framework.info->name, cuda == Version() ? version : strf("{} for CUDA {}", version, cuda.str()), why});
+      {verbatim(info.name),
+       cuda == Version() ? verbatim(version) : msg::release_for_cuda({.cuda = cuda, .version = version}),
+       why_this_release(situation, request, framework)});
   if (cuda != Version()) plan.stack.emplace("cuda", cuda.first(2).str());
-  const auto cudnn = framework.own_cudnn();
-  const bool floats = framework.kept == nullptr && framework.build().cudnn_floats;
-  const CudnnSeries* series = cudnn && floats ? situation.knowledge.cudnn.newest_series(
-                                                    cuda.major_part(), situation.oldest_gpu(), cudnn->major_part())
-                                              : nullptr;
-  if (cudnn) plan.stack.emplace("cudnn", (series != nullptr ? series->last.value_or(cudnn->first(1)) : *cudnn).str());
+  const auto& cudnn = framework.choice.cudnn;
+  if (!cudnn) return;
+  const CudnnSeries* series =
+      framework.kept == nullptr && framework.build().cudnn_floats
+          ? situation.knowledge.cudnn.newest_series(cuda.major_part(), situation.oldest_gpu(), cudnn->major_part())
+          : nullptr;
+  plan.stack.emplace("cudnn", (series != nullptr ? series->last.value_or(cudnn->first(1)) : *cudnn).str());
 }
 
-std::string why_this_python(const PythonChoice& python, const Plan& plan) {
-  if (plan.image) return "in the image";
-  if (python.directory.empty()) return "kept: " + plan.environment;
-  return python.base ? "the installed one, in a new environment"
-                     : "no installed one fits, so it is obtained for a new environment";
-}
-
-Reason profiler_reason(const Situation& situation) {
-  const bool old = needs_nvprof(situation);
-  return {"Profiler", old ? "nvprof" : "Nsight Systems and Compute",
-          old && situation.machine.wsl ? "none supports this GPU under WSL: profile in Windows itself"
-                                       : strf("for {}; the driver keeps counters for administrators "
-                                              "unless you allow them, and gpuready profile says how",
-                                              the_gpus(situation))};
+Message why_this_python(const PythonChoice& python, const Plan& plan) {
+  if (plan.image) return msg::why_python_in_image();
+  if (python.directory.empty()) return msg::why_python_kept(plan.environment);
+  return python.base ? msg::why_python_installed() : msg::why_python_downloaded();
 }
 
 }  // namespace
 
+void describe_route(const RouteFacts& facts, const Request& request, Plan& plan) {
+  const Machine& host = facts.host.machine;
+  const Message needed = facts.route.needs_engine ? msg::why_wsl_for_containers() : msg::why_wsl_for_builds();
+  if (facts.route.wsl)
+    plan.reasons.push_back({msg::subject_place(),
+                            msg::place_in_wsl({.distribution = plan.distribution, .project = guest_project}),
+                            request.wants_wsl() ? msg::why_asked() : needed});
+  if (plan.image)
+    plan.reasons.push_back(
+        {msg::subject_image(), verbatim(plan.image->base),
+         request.place == Request::Place::container ? msg::why_container_asked() : msg::why_container_needed()});
+  if (!facts.route.needs_engine) return;
+  if (const Engine* engine = chosen_engine(facts.target)) {
+    plan.reasons.push_back({msg::subject_engine(), engine->name(), msg::why_kept()});
+  } else if (usable_desktop(host) == nullptr) {
+    plan.reasons.push_back(
+        {msg::subject_engine(), verbatim("Docker Engine"),
+         host.windows && host.windows->server ? msg::why_no_desktop_on_server() : msg::why_docker_engine()});
+  }
+}
+
 void describe_stack(const Situation& situation, const Request& request, const Stack& stack, Plan& plan) {
   plan.reasons.push_back(driver_reason(situation, request, stack));
   if (stack.driver.version) plan.stack["driver"] = stack.driver.version->str();
-  if (stack.toolkit) {
-    const CompilerChoice& compiler = stack.toolkit->compiler;
-    plan.stack["cuda"] = stack.toolkit->cuda.str();
-    plan.reasons.push_back(toolkit_reason(situation, stack));
-    if (!compiler.name.empty()) {
-      plan.stack["compiler"] = compiler.name;
-      plan.reasons.push_back({"Compiler", compiler.name,
-                              compiler.state == CompilerChoice::State::at_hand
-                                  ? "that toolkit accepts it"
-                                  : "the newest on offer that the toolkit accepts"});
-    }
-  }
-  if (const auto& cudnn = stack.cudnn) {
-    plan.stack["cudnn"] =
-        cudnn->version
-            .first(cudnn->pinned || (cudnn->source != Source::packages && cudnn->source != Source::conda) ? 3 : 1)
-            .str();
-    plan.reasons.push_back(
-        {"cuDNN", plan.stack["cudnn"],
-         strf("{}it is built for CUDA {} and supports {}", cudnn->source == Source::kept ? "kept: " : "",
-              stack.toolkit->cuda.major_part(), the_gpus(situation))});
-  }
-  if (request.goal("profiler") != nullptr) plan.reasons.push_back(profiler_reason(situation));
+  if (stack.toolkit) describe_toolkit(situation, stack, plan);
+  if (stack.cudnn) describe_cudnn(situation, stack, plan);
+  if (request.wants("profiler"))
+    plan.reasons.push_back({msg::subject_profiler(), profiler_names(situation),
+                            needs_nvprof(situation) && situation.machine.wsl
+                                ? msg::why_no_profiler_in_wsl()
+                                : msg::why_profiler(name_gpus(situation))});
   if (const auto& python = stack.python) {
     plan.stack["python"] = (plan.image ? *plan.image->python : python->version).str();
-    plan.reasons.push_back({"Python", plan.stack["python"], why_this_python(*python, plan)});
+    plan.reasons.push_back({verbatim("Python"), verbatim(plan.stack["python"]), why_this_python(*python, plan)});
   }
   for (const auto& framework : stack.frameworks) describe_framework(situation, request, framework, plan);
-  const auto* bringer =
-      first_where(stack.frameworks, [](const FrameworkChoice& one) { return one.own_cudnn().has_value(); });
-  if (!stack.cudnn && request.goal("cudnn") != nullptr && bringer != nullptr)
-    plan.reasons.push_back({"cuDNN", plan.stack["cudnn"], "it comes with " + bringer->info->name});
+  const auto* with_cudnn = first_where(stack.frameworks, brings_cudnn);
+  if (!stack.cudnn && request.wants("cudnn") && with_cudnn != nullptr)
+    plan.reasons.push_back(
+        {verbatim("cuDNN"), verbatim(plan.stack["cudnn"]), msg::why_cudnn_included(with_cudnn->info->name)});
   if (!stack.toolkit && !stack.frameworks.empty())
-    plan.reasons.push_back({"Toolkit", "none", "the framework has its CUDA libraries without one"});
+    plan.reasons.push_back({msg::subject_toolkit(), msg::toolkit_none(), msg::why_no_toolkit()});
 }
 
 }  // namespace gpuready

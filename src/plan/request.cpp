@@ -5,15 +5,15 @@
 #include "base/list.hpp"
 #include "base/pattern.hpp"
 #include "diagnose/diagnose.hpp"
+#include "msg/plan.hpp"
 
 namespace gpuready {
 namespace {
 
 constexpr int project_file_version = 1;
-const Strings system_goals{"driver", "toolkit", "cudnn", "docker", "wsl", "profiler"};
-const Strings companion_goals{"torchvision", "torchaudio"};
 
-/// A driver is chosen by its branch and a toolkit by its release, and "==12" means any 12.
+/// Returns a goal's clause as a specifier. A driver is chosen by its branch and a toolkit by its release, and "==12"
+/// means any 12.
 std::string specifier(const std::string& id, const std::string& comparison, const Version& version) {
   if (comparison == "~=" && version.size() > 1)
     return strf("{},{}", specifier(id, ">=", version), specifier(id, "==", version.first(version.size() - 1)));
@@ -21,44 +21,37 @@ std::string specifier(const std::string& id, const std::string& comparison, cons
   const int branch = version.major_part() / 5 * 5;
   if (id == "driver" && comparison.starts_with('=') && version.major_part() > 500 && branch != version.major_part())
     return strf(">={},<{}", branch, branch + 5);
-  const std::string number =
-      version.first(id == "driver"    ? 1
-                    : id == "toolkit" ? 2
-                    : id == "cudnn"   ? 3
-                                      : version.size())
-          .str();
+  const std::map<std::string, std::size_t> parts{{"driver", 1}, {"toolkit", 2}, {"cudnn", 3}};
+  const std::string number = version.first(parts.contains(id) ? parts.at(id) : version.size()).str();
   return comparison == "=" || comparison == "==" ? "==" + number + ".*" : comparison + number;
 }
 
 }  // namespace
 
 Strings Goal::names(const Knowledge& knowledge) {
-  Strings known = system_goals;
+  Strings known{"driver", "toolkit", "cudnn", "docker", "wsl", "profiler"};
   for (const auto& info : knowledge.frameworks.all()) known.push_back(info.id);
-  append(known, companion_goals);
+  for (const auto& info : knowledge.frameworks.all()) append(known, info.companion_goals);
   return known;
 }
 
 Goal Goal::parse(const Knowledge& knowledge, std::string_view typed) {
   static const Pattern clause(R"(^(==?|[<>]=?|!=|~=)(\d+(?:\.\d+)*)(?:\.\*)?(?:\+(cu\d+))?$)");
-  static const Pattern extras(R"(\[[\w,-]*\])");
-  const std::string plain = extras.replace(join(words(lower(typed)), ""), [](const Match&) { return ""; });
+  static const Pattern brackets(R"(\[[\w,-]*\])");
+  const std::string plain = brackets.replace(join(words(lower(typed)), ""), [](const Match&) { return ""; });
   const std::string name = plain.substr(0, plain.find_first_of("=<>!~"));
   const std::string rest = plain.substr(name.size());
   Goal goal{goal_named(knowledge, name)};
   goal.text = goal.id + rest;
   const Strings known = names(knowledge);
-  if (!has(known, goal.id))
-    throw Error(
-        strf("\"{}\" is not a goal. The goals are {}. For another package, give --with", typed, join_and(known)));
+  if (!has(known, goal.id)) throw Error(msg::unknown_goal({.goals = list_and(verbatim(known)), .typed = typed}));
   if (!rest.empty() && has(Strings{"docker", "wsl", "profiler"}, goal.id))
-    throw Error(strf("\"{}\": {} takes no version", typed, goal.id));
+    throw Error(msg::goal_takes_no_version({.goal = goal.id, .typed = typed}));
   Strings specifiers;
   for (const auto& piece : rest.empty() ? Strings() : split(rest, ",")) {
     const auto match = clause.first(piece);
     const auto version = match ? Version::parse(match->groups[1]) : std::nullopt;
-    if (!version)
-      throw Error(strf("\"{}\": a version is written as in toolkit==12, mindspore==1.8.1 or 'torch>=2.4,<2.7'", typed));
+    if (!version) throw Error(msg::malformed_goal_version(typed));
     specifiers.push_back(specifier(goal.id, match->groups[0], *version));
     goal.cuda = cuda_of_tag(match->groups[2]);
   }
@@ -72,10 +65,16 @@ const Goal* Request::goal(std::string_view id) const {
 
 std::string Request::specifiers(std::string_view id) const { return goal(id) == nullptr ? "" : goal(id)->specifiers; }
 
+Strings Request::extras() const {
+  Strings arguments = with;
+  for (const auto& file : files) append(arguments, {"--requirement", file});
+  return arguments;
+}
+
 void Request::add_goals(const Knowledge& knowledge, const Strings& typed) {
   for (const auto& word : typed) {
     Goal next = Goal::parse(knowledge, word);
-    if (has(companion_goals, next.id)) add_goals(knowledge, {"torch"});
+    if (const auto* framework = knowledge.frameworks.of_companion_goal(next.id)) add_goals(knowledge, {framework->id});
     if (next.id == "profiler") add_goals(knowledge, {"toolkit"});
     auto* same = first_where(goals, [&](const Goal& one) { return one.id == next.id; });
     if (same == nullptr) {
@@ -88,11 +87,12 @@ void Request::add_goals(const Knowledge& knowledge, const Strings& typed) {
   }
 }
 
-void Request::add_requirement(const Knowledge& knowledge, const std::string& text, bool from_file) {
+void Request::add_requirement(const Knowledge& knowledge, const std::string& text, Origin origin) {
+  const bool from_file = origin == Origin::file;
   const auto requirement = Requirement::parse(text);
   const bool framework = requirement && requirement->marker.empty() && !contains(text, "@") &&
                          (knowledge.frameworks.find(goal_named(knowledge, requirement->name)) != nullptr ||
-                          has(companion_goals, requirement->name));
+                          knowledge.frameworks.of_companion_goal(requirement->name) != nullptr);
   if (framework)
     add_goals(knowledge, {requirement->name +
                           std::string(from_file ? before(requirement->specifiers, "+") : requirement->specifiers)});
@@ -100,16 +100,13 @@ void Request::add_requirement(const Knowledge& knowledge, const std::string& tex
 }
 
 Strings goals_in_project_file(const std::string& text) {
-  const std::string name = "gpuready.toml";
-  const Row table = Row::parse({{name, text}}, name);
+  const Row table = Row::parse(text, "gpuready.toml");
   if (const int version = table.optional_number("version").value_or(1); version > project_file_version)
-    throw Error(strf("{} has version {}, which is newer than this gpuready reads ({}): update gpuready", name, version,
-                     project_file_version));
+    throw Error(msg::project_file_newer({.known = project_file_version, .version = version}));
   for (const auto& key : table.keys()) {
-    if (key != "version" && key != "goals")
-      throw Error(strf("{} holds goals only, and \"{}\" is none of its keys", name, key));
+    if (key != "version" && key != "goals") throw Error(msg::project_file_unknown_key(key));
   }
-  if (!table.has("goals")) throw Error(name + R"( names no goal. Write for example: goals = ["torch"])");
+  if (!table.has("goals")) throw Error(msg::project_file_without_goals());
   return table.list("goals");
 }
 

@@ -1,27 +1,28 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+#include <map>
 
+#include "plan/python/builds.hpp"
 #include "plan/python/environment.hpp"
-#include "toolchain/choice.hpp"
+#include "plan/request.hpp"
 
 namespace gpuready {
 
 struct FrameworkChoice {
   const FrameworkInfo* info = nullptr;
-  /// Its `build` is null for one that is kept and that the tables lack.
+  /// Its `build` is null for a framework that is kept and that the tables lack.
   BuildChoice choice;
   Version cuda;
   const Framework* kept = nullptr;
-  /// Those among the goals that are still to be installed, as pip is told.
+  /// The companions among the goals that are still to be installed, as pip's arguments.
   Strings companions;
 
   [[nodiscard]] const FrameworkBuild& build() const { return *choice.build; }
-  /// The cuDNN that comes with it; nothing if none does.
-  [[nodiscard]] std::optional<Version> own_cudnn() const;
+  /// Returns the release of the framework that this one runs on, if its build installs one.
+  [[nodiscard]] std::optional<Version> base_release() const;
 };
+
+inline bool brings_cudnn(const FrameworkChoice& framework) { return framework.choice.cudnn.has_value(); }
 
 /// Versions that work together.
 struct Stack {
@@ -34,19 +35,46 @@ struct Stack {
   std::vector<FrameworkChoice> frameworks;
 };
 
-struct Solution {
-  std::optional<Stack> stack;
-  /// Why there is none.
-  std::string conflict;
+/// Why nothing fits.
+struct Conflict {
+  Message message;
+  /// The builds are for WSL or for a container, so a conflict found there says more.
+  bool wrong_place = false;
 };
 
-/// Keeps what works, and then prefers the newest. `host` is the machine that holds the driver, and `keeps_driver` says
-/// that the installed one may stay.
-Solution solve(const Situation& situation, const Situation& host, const Request& request, bool keeps_driver,
-               bool in_image);
-/// The frameworks among the goals, PyTorch first.
-std::vector<const FrameworkInfo*> frameworks_of(const Knowledge& knowledge, const Request& request);
-/// Those of the further requirements and files that `python` is not known to meet, as pip's arguments.
+struct Solution {
+  std::optional<Stack> stack;
+  Conflict conflict;
+};
+
+/// What solve() may assume.
+struct SolveOptions {
+  bool driver_may_stay = true;
+  bool in_image = false;
+};
+
+/// What the tables offer one machine, by driver and query. The search for the nearest request asks the same often.
+struct OfferCache {
+  std::map<std::string, BuildOffers> builds;
+  std::map<std::string, ToolkitOffers> toolkits;
+};
+
+/// Finds a stack that keeps what works, and then prefers the newest. `host` is the machine that holds the driver.
+Solution solve(const Situation& situation, const Situation& host, const Request& request, SolveOptions options,
+               OfferCache& cache);
+/// Returns the further requirements as pip's arguments; empty if `python` is known to meet them all.
 Strings unmet_extras(const Request& request, const Python* python);
+
+// conflicts.cpp says why solve() has found nothing.
+Conflict build_conflict(const Situation& situation, const FrameworkInfo& info, const Goal& goal,
+                        const Rejection& rejection);
+/// Builds suit the machine, and none goes with the versions asked of its companions, or of what it runs on.
+Conflict companion_conflict(const Situation& situation, const FrameworkInfo& info);
+Conflict toolkit_conflict(const Situation& situation, const Request& request, const Stack& stack,
+                          const Rejection& rejection);
+Conflict cudnn_conflict(const std::string& specifiers, const Version& cuda);
+/// Each framework has builds that suit the machine, and no Python environment can hold them all.
+Conflict environment_conflict(const Situation& situation, const Request& request,
+                              const std::vector<const FrameworkInfo*>& frameworks);
 
 }  // namespace gpuready

@@ -1,20 +1,34 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "base/text.hpp"
 #include "changes/change.hpp"
 
 namespace gpuready {
+
+/// The steps that belong together, so that a run which stops in the middle of them can do them all again.
+struct Part {
+  enum Kind { none, driver, toolkit, cudnn, docker, python, extras, image, distribution, fix };
+  friend SPELLINGS(Kind, "", "driver", "toolkit", "cudnn", "docker", "python", "extras", "image", "distribution",
+                   "fix");
+
+  Part(Kind which = none, std::string fixed = "")  // NOLINT(google-explicit-constructor)
+      : kind(which), subject(std::move(fixed)) {}
+  /// Reads what str() returns. Journals store that text.
+  static Part parse(const std::string& text);
+  [[nodiscard]] std::string str() const { return kind == fix ? subject : spelling_of(kind); }
+  bool operator==(const Part&) const = default;
+
+  Kind kind;
+  /// For `fix`: the id of the cause, or of the framework, that the steps fix.
+  std::string subject;
+};
+
+using Parts = std::vector<Part>;
 
 struct Step {
   using Kind = StepKind;
   enum class Where { linux_system, windows };
 
-  std::string summary;
+  Message summary;
   Kind kind = Kind::manual;
   /// An argument list, never a string for a shell. For an edit of a variable, `export` or `unset` with its argument.
   Strings command;
@@ -23,16 +37,31 @@ struct Step {
   Where where = Where::linux_system;
   /// What `setup` and `fix` carry out. A step without one is left to a person.
   std::optional<Change> change;
-  /// It only informs, and no later step waits for it.
+  /// The step only informs, and no later step waits for it.
   bool advisory = false;
-  /// What it changes is an image.
+  /// The step changes an image, and not the machine.
   bool in_image = false;
-  /// The part of the stack that it installs, so that a run cut short in the middle of one can do that part again.
-  std::string part;
-  /// The bytes that it takes on disk, roughly.
+  /// The step asks the user to log in again.
+  bool new_session = false;
+  Part part;
+  /// The bytes that the step takes on disk, roughly.
   std::uint64_t size = 0;
 
-  [[nodiscard]] bool does(Verb verb) const { return change && change->verb == verb; }
+  /// Returns the name of the step's change, or for a step without one the id of its summary.
+  [[nodiscard]] std::string id() const {
+    if (change) return change->words().front();
+    // A sentence from data/ has no id of its own.
+    return contains(summary.id(), ".") ? summary.id() : "advice";
+  }
+  /// Returns the step's change if it is of this type, or null.
+  template <typename Type>
+  [[nodiscard]] const Type* get() const {
+    return change ? change->as<Type>() : nullptr;
+  }
+  template <typename... Types>
+  [[nodiscard]] bool does() const {
+    return change && change->is<Types...>();
+  }
   bool operator==(const Step&) const = default;
 };
 
@@ -40,20 +69,30 @@ using Steps = std::vector<Step>;
 
 std::string_view name_of(Step::Kind kind);
 
-Step automatic(std::string summary, Verb verb, Strings arguments = {});
-Step manual(std::string instruction);
-Step advice(std::string text);
-/// Commands for a person to type.
-Step as_user(std::string summary, Strings command);
-Step as_admin(std::string summary, Strings command);
+Step automatic(Message summary, const Change& change);
+inline Step manual(Message instruction) { return {std::move(instruction)}; }
+inline Step advice(Message text) { return {.summary = std::move(text), .advisory = true}; }
+/// Returns a command for a person to type.
+inline Step as_user(Message summary, Strings command) {
+  return {std::move(summary), Step::Kind::command, std::move(command)};
+}
+inline Step as_admin(Message summary, Strings command) {
+  return {.summary = std::move(summary), .kind = Step::Kind::command, .command = std::move(command), .admin = true};
+}
 Step reboot();
+Step restart_wsl();
+Step refresh_packages();
 Step log_in_again();
-/// The same step, to be taken in Windows.
 Step in_windows(Step step);
+Steps in_windows(Steps steps);
 Step sized(Step step, std::uint64_t bytes);
-Steps as_part(Steps steps, const std::string& part);
+Steps as_part(Steps steps, const Part& part);
+/// Appends `step` unless `steps` has it. A restart, or the like, moves to the end instead.
+void add_step(Steps& steps, Step step);
 
-/// The line to type, quoted for a POSIX shell or in Windows for PowerShell; for a step without one, its summary.
-std::string to_type(const Step& step, bool administrator);
+/// Returns the line to type, quoted for a POSIX shell or for PowerShell.
+std::string format_command(const Strings& command, Step::Where where);
+/// Returns the step's line to type, with sudo if it needs that and the user is not root. Empty if it has no command.
+std::string format_command(const Step& step, bool user_is_root = false);
 
 }  // namespace gpuready

@@ -1,13 +1,8 @@
 #include "probe/context.hpp"
 
-#include <algorithm>
-#include <tuple>
-
-#include "base/error.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "binary/cubin.hpp"
+#include "binary/device_code.hpp"
 #include "host/system.hpp"
+#include "msg/probe.hpp"
 
 namespace gpuready {
 namespace {
@@ -22,16 +17,17 @@ ElfHeader platform_of(const FileSystem& files, const LibraryStore& libraries) {
 
 }  // namespace
 
-Context::Context(std::shared_ptr<const Knowledge> tables, const std::string& root, LibraryStore::WithoutCache policy)
-    : files(root),
-      environment(files.is_live() ? Environment::current() : Environment()),
+Context::Context(const Environment& caller, std::shared_ptr<const Knowledge> tables, const std::string& root,
+                 LibraryStore::WithoutCache policy)
+    : files(caller, root),
+      environment(files.is_live() ? caller : Environment()),
       libraries(files, environment, policy),
       platform(platform_of(files, libraries)),
       knowledge_(std::move(tables)) {
-  if (!libraries.cache_damage().empty()) note_unknown("/etc/ld.so.cache", libraries.cache_damage());
+  if (!libraries.cache_damage().empty()) note_unknown(verbatim("/etc/ld.so.cache"), libraries.cache_damage());
 }
 
-void Context::note_unknown(std::string fact, std::string reason) const {
+void Context::note_unknown(Message fact, Message reason) const {
   const std::lock_guard lock(mutex_);
   if (!any_of(unknowns_, [&](const Unknown& known) { return known.fact == fact; })) {
     unknowns_.push_back({std::move(fact), std::move(reason)});
@@ -39,17 +35,28 @@ void Context::note_unknown(std::string fact, std::string reason) const {
 }
 
 std::vector<Unknown> Context::unknowns() const {
-  for (const auto& [path, reason] : files.unreadable()) note_unknown(path, reason);
+  for (const auto& [path, reason] : files.unreadable()) note_unknown(verbatim(path), reason);
   const std::lock_guard lock(mutex_);
   auto sorted = unknowns_;
-  std::sort(sorted.begin(), sorted.end(), [](const Unknown& a, const Unknown& b) { return a.fact < b.fact; });
+  // The probes run at once, so the order of the notes is chance. This one is the same in every language.
+  std::sort(sorted.begin(), sorted.end(),
+            [](const auto& a, const auto& b) { return a.fact.english() < b.fact.english(); });
   return sorted;
 }
 
 std::optional<std::string> Context::read_value(const std::string& path) const {
-  const auto text = files.read_text(path, 4096);
-  if (!text) return std::nullopt;
-  return std::string(trim(*text));
+  const auto value = files.read_text(path, 4096);
+  return value ? std::optional(std::string(trim(*value))) : std::nullopt;
+}
+
+std::string Context::text(const std::string& path, std::size_t limit) const {
+  return files.read_text(path, limit).value_or("");
+}
+
+Strings Context::glob_each(const std::string& directory, const Strings& patterns) const {
+  Strings paths;
+  for (const auto& pattern : patterns) append(paths, files.glob(directory, pattern));
+  return paths;
 }
 
 std::optional<std::string> Context::find_program(const std::string& name, const Strings& directories) const {
@@ -65,27 +72,12 @@ std::optional<std::string> Context::find_program(const std::string& name) const 
   return find_program(name, environment.program_directories());
 }
 
-std::optional<Version> Context::version_in_file(const std::string& path, std::string_view marker) const {
-  if (!files.is_file(path)) return std::nullopt;
-  try {
-    const auto file = files.open(path);
-    const Slice start(*file, 0, std::min(file->size(), ByteSource::largest_read));
-    const auto at = start.find(marker);
-    return at ? Version::parse_prefix(start.read_some(*at + marker.size(), 32)) : std::nullopt;
-  } catch (const Error& error) {
-    note_unknown(path, error.what());
-    return std::nullopt;
-  }
-}
-
-std::optional<DeviceCode> Context::device_code(const std::string& path) const {
-  try {
-    const auto file = files.open(path);
-    return file->read_some(0, 2) == "MZ" ? read_pe_device_code(*file) : read_device_code(ElfFile(*file));
-  } catch (const Error& error) {
-    note_unknown("the device code of " + path, error.what());
-    return std::nullopt;
-  }
+std::optional<DeviceCode> Context::device_code(const std::string& path) const try {
+  const auto file = files.open(path);
+  return file->read_some(0, 2) == "MZ" ? read_pe_device_code(*file) : read_device_code(ElfFile(*file));
+} catch (const Error& error) {
+  note_unknown(msg::device_code_of(path), error.message());
+  return std::nullopt;
 }
 
 std::optional<PeFile> Context::pe_file(const std::string& path) const try {
@@ -94,14 +86,13 @@ std::optional<PeFile> Context::pe_file(const std::string& path) const try {
   return std::nullopt;
 }
 
-std::string Context::windows_directory(const std::string& variable) const {
+std::string Context::windows_directory(const std::string& name) const {
   static const std::map<std::string, std::string> usual{{"SystemRoot", "/Windows"},
                                                         {"ProgramFiles", "/Program Files"},
                                                         {"ProgramFiles(x86)", "/Program Files (x86)"},
                                                         {"ProgramData", "/ProgramData"}};
-  if (const auto directory = on_windows ? environment.filled(variable) : std::nullopt)
-    return from_windows_path(*directory);
-  return usual.contains(variable) ? (on_windows && files.is_live() ? "C:" : "") + usual.at(variable) : "";
+  if (const auto directory = on_windows ? environment.filled(name) : std::nullopt) return from_windows_path(*directory);
+  return usual.contains(name) ? (on_windows && files.is_live() ? "C:" : "") + usual.at(name) : "";
 }
 
 std::optional<std::string> macro_value(std::string_view header, std::string_view name) {

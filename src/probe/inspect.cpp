@@ -2,13 +2,9 @@
 
 #include <set>
 
-#include "base/error.hpp"
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
 #include "binary/object.hpp"
-#include "binary/process_image.hpp"
 #include "binary/zip.hpp"
+#include "msg/probe.hpp"
 #include "probe/context.hpp"
 #include "probe/windows/dll_process.hpp"
 
@@ -19,24 +15,23 @@ constexpr std::size_t most_files = 1'000'000;
 
 class Inspector {
  public:
-  Inspector(Context& context, const std::string& path) : context_(context) { result_.path = path; }
+  Inspector(const Environment& caller, Context& context, const std::string& path) : caller_(caller), context_(context) {
+    result_.path = path;
+  }
 
   Inspection run() && {
     const std::string path = result_.path;
     if (context_.files.is_directory(path)) {
-      result_.format = "folder";
-      if (!context_.files.list(path)) throw Error("permission denied");
+      set_format(directory_format());
+      if (!context_.files.list(path)) throw Error(why_not_a_file(native::Kind::denied));
       read_directory(path);
     } else if (const auto file = context_.files.open(path); file->read_some(0, 4) == zip_magic) {
-      result_.format = lower(path).ends_with(".whl") ? "wheel" : "zip archive";
+      set_format(zip_format(path));
       read_archive(*file);
     } else {
       auto object = read_object(*file);
-      if (!object) {
-        throw Error(file->size() == 0 ? "the file is empty"
-                                      : "it is not a program, a library, a cubin, PTX, a fatbin or a wheel");
-      }
-      result_.format = object->format;
+      if (!object) throw Error(file->size() == 0 ? msg::file_empty() : msg::not_inspectable());
+      set_format(object->format);
       add(path, std::move(*object));
     }
     for (const auto& [member, header] : linked_) resolve(member, header);
@@ -45,10 +40,16 @@ class Inspector {
   }
 
  private:
+  void set_format(const FileFormat& format) {
+    result_.format = format.in_json;
+    result_.format_name = format.for_people;
+  }
+
   void add(const std::string& path, Object object) {
     result_.code.merge(object.code);
     Strings names = object.linkage ? object.linkage->needed : object.dll_imports.value_or(Strings());
-    names.push_back(object.linkage ? object.linkage->soname : object.dll_imports ? file_name(path) : "");
+    const std::string dll_name = object.dll_imports ? file_name(path) : "";
+    names.push_back(object.linkage ? object.linkage->soname : dll_name);
     for (const auto& name : names) add_once(result_.linked_names, name);
     if (!object.code.empty()) result_.members.push_back({path, std::move(object.code), names});
     if (object.dll_imports) dlls_.emplace(path, std::move(*object.dll_imports));
@@ -58,29 +59,32 @@ class Inspector {
     package_.emplace(object.linkage->soname, path);
   }
 
+  void note_denied(const std::string& path) {
+    result_.unreadable.push_back({verbatim(path), why_not_a_file(native::Kind::denied)});
+  }
+
   /// One bad member does not hide the others.
-  void read_member(const std::string& path, const ByteSource& content, bool in_archive) {
-    try {
-      auto object = read_object(content);
-      if (object && object->linkage && in_archive) context_.libraries.add_archive_member(path, *object->linkage);
-      if (object) add(path, std::move(*object));
-    } catch (const Error& error) {
-      result_.unreadable.push_back({path, error.what()});
-    }
+  void read_member(const std::string& path, const ByteSource& content) try {
+    auto object = read_object(content);
+    if (object && object->linkage && in_archive_) context_.libraries.add_archive_member(path, *object->linkage);
+    if (object) add(path, std::move(*object));
+  } catch (const Error& error) {
+    result_.unreadable.push_back({verbatim(path), error.message()});
   }
 
   void read_archive(const ByteSource& archive) {
-    for_each_zip_member(archive, may_be_object, [&](const std::string& name, const ByteSource& content) {
-      read_member(result_.path + normal_path("/" + name), content, true);
+    in_archive_ = true;
+    for_each_zip_member(caller_, archive, may_be_object, [&](const std::string& name, const ByteSource& content) {
+      read_member(result_.path + normal_path("/" + name), content);
     });
   }
 
   void read_file_in_directory(const std::string& path) {
     const auto start = context_.files.read_bytes(path, 8);
-    if (!start) return result_.unreadable.push_back({path, "permission denied"});
+    if (!start) return note_denied(path);
     if (!may_be_object(path, *start)) return;
-    if (!seen_.insert(context_.files.real_path(path).value_or(path)).second) return;
-    read_member(path, *context_.files.open(path), false);
+    if (!seen_.insert(context_.resolve(path)).second) return;
+    read_member(path, *context_.files.open(path));
   }
 
   /// Links to directories are not followed: they loop, and lead out.
@@ -90,14 +94,14 @@ class Inspector {
       const std::string directory = std::move(pending.back());
       pending.pop_back();
       const auto names = context_.files.list(directory);
-      if (!names) result_.unreadable.push_back({directory, "permission denied"});
+      if (!names) note_denied(directory);
       for (const auto& name : names.value_or(Strings())) {
-        if (++count > most_files) throw Error("it holds more than the limit of 1,000,000 files");
+        if (++count > most_files) throw Error(msg::too_many_files());
         const std::string path = join_path(directory, name);
         const auto kind = context_.files.status(path).kind;
         if (kind == native::Kind::directory && !context_.files.link_target(path)) pending.push_back(path);
         if (kind == native::Kind::file) read_file_in_directory(path);
-        if (kind == native::Kind::denied) result_.unreadable.push_back({path, "permission denied"});
+        if (kind == native::Kind::denied) note_denied(path);
       }
     }
   }
@@ -125,7 +129,7 @@ class Inspector {
     std::vector<LoadedLibrary> libraries;
     for (const auto& dll : process.dlls()) {
       libraries.push_back(dll.library);
-      if (dll.library.found_by == FoundBy::same_package) libraries.back().damage.clear();  // it has been read already
+      if (dll.library.found_by == FoundBy::same_package) libraries.back().damage = {};  // it has been read already
     }
     merge(std::move(libraries));
   }
@@ -144,8 +148,11 @@ class Inspector {
     }
   }
 
+  /// For scratch files, which are on this machine also under a root.
+  const Environment& caller_;
   Context& context_;
   Inspection result_;
+  bool in_archive_ = false;
   std::vector<std::pair<std::string, ElfHeader>> linked_;
   std::map<std::string, Strings> dlls_;
   /// A package's own code usually loads its libraries first, so they count as found for each other.
@@ -155,19 +162,18 @@ class Inspector {
 
 }  // namespace
 
-Inspection inspect(const std::shared_ptr<const Knowledge>& knowledge, const std::string& root,
-                   const std::string& typed_path) {
-  Context context(knowledge, root, LibraryStore::WithoutCache::as_the_loader_does);
+Inspection inspect(const Environment& environment, const std::shared_ptr<const Knowledge>& knowledge,
+                   const std::string& root, const std::string& typed_path) {
+  Context context(environment, knowledge, root, LibraryStore::WithoutCache::as_the_loader_does);
   try {
-    const std::string path = context.files.absolute(typed_path);
+    const std::string path = context.absolute(typed_path);
     const bool directory = context.files.is_directory(path);
     // Opened as typed, so that a refusal gives the true reason.
     if (!directory) static_cast<void>(context.files.open(path));
-    return Inspector(context,
-                     directory ? context.files.real_path(path).value_or(path) : context.files.in_real_directory(path))
+    return Inspector(environment, context, directory ? context.resolve(path) : context.files.in_real_directory(path))
         .run();
   } catch (const Error& error) {
-    throw Error(strf("cannot read {}: {}", typed_path, error.what()));
+    throw Error(msg::cannot_read({.path = typed_path, .reason = error.message()}));
   }
 }
 

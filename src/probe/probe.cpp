@@ -1,10 +1,17 @@
 #include "probe/probe.hpp"
 
-#include "base/format.hpp"
-#include "base/list.hpp"
 #include "host/process/task.hpp"
+#include "msg/probe.hpp"
+#include "probe/container/engines.hpp"
+#include "probe/driver/driver.hpp"
+#include "probe/gpu/gpus.hpp"
 #include "probe/guest.hpp"
-#include "probe/windows/layers.hpp"
+#include "probe/profiler/profilers.hpp"
+#include "probe/python/python.hpp"
+#include "probe/system/system.hpp"
+#include "probe/toolkit/toolkit.hpp"
+#include "probe/windows/windows.hpp"
+#include "probe/wsl/wsl.hpp"
 
 namespace gpuready {
 namespace {
@@ -12,55 +19,42 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-/// Tasks hold the context by a shared pointer and their other inputs by value, since one may outlive this.
+/// Runs the probes, each on a thread with a time limit.
 class Prober {
  public:
-  Prober(const std::shared_ptr<const Knowledge>& knowledge, const ProbeOptions& options) : options_(options) {
-    context_ = Task<std::shared_ptr<const Context>>([knowledge, root = options.root] {
-                 return std::make_shared<const Context>(knowledge, root, LibraryStore::WithoutCache::assume_ldconfig);
+  Prober(const Environment& environment, const std::shared_ptr<const Knowledge>& knowledge, const ProbeOptions& options)
+      : options_(options) {
+    context_ = Task<std::shared_ptr<const Context>>([environment, knowledge, root = options.root] {
+                 return std::make_shared<const Context>(environment, knowledge, root,
+                                                        LibraryStore::WithoutCache::assume_ldconfig);
                }).get(Clock::now() + limit());
   }
 
-  Machine run() && {
-    finish("the system", start([packages = options_.software || options_.engines](const Context& context) {
-             return probe_system(context, packages);
-           }),
-           machine_.system);
+  Machine run(const Progress& progress) && {
+    finish(msg::the_system(), start(probe_system, options_), machine_.system);
     const System& system = machine_.system;
-    finish("WSL", start([system](const Context& context) { return probe_wsl(context, system); }), machine_.wsl);
-    const bool wsl = machine_.wsl.has_value();
+    finish(verbatim("WSL"), start(probe_wsl, system), machine_.wsl);
+    const auto& wsl = machine_.wsl;
 
-    auto gpus = start([system, wsl](const Context& context) {
-      return system.windows ? probe_windows_gpus(context) : probe_gpus(context, system, wsl);
-    });
-    auto kernel = start([system, wsl](const Context& context) {
-      return wsl || system.windows || system.tegra ? std::nullopt : probe_kernel(context, system);
-    });
-    auto driver = start([system, wsl](const Context& context) {
-      return system.windows ? probe_windows_driver(context) : probe_driver_files(context, wsl);
-    });
-    auto containers = start([system, ask = options_.engines, time = limit() / 2](const Context& context) {
-      return ask ? std::optional(probe_containers(context, system, *ask, time)) : std::nullopt;
-    });
-    if (system.windows) finish("Windows", start(probe_windows), machine_.windows);
+    auto gpus = system.windows ? start(probe_windows_gpus) : start(probe_gpus, system, wsl);
+    auto driver = system.windows ? start(probe_windows_driver) : start(probe_driver_files, wsl);
+    auto kernel = wsl || system.windows || system.tegra ? std::nullopt : std::optional(start(probe_kernel, system));
+    auto containers = options_.engines ? std::optional(start(probe_containers, system, *options_.engines, limit() / 2))
+                                       : std::nullopt;
+    if (system.windows) finish(verbatim("Windows"), start(probe_windows), machine_.windows);
     if (wsl && !options_.guest && !system.in_container && context_->files.is_live()) probe_host();
     if (options_.software) probe_software();
-    finish("the container engines", std::move(containers), machine_.containers);
-    finish("the GPUs", std::move(gpus), machine_.gpus);
-    const bool seen = finish("the driver's libraries", std::move(driver), machine_.driver);
+    if (containers) finish(msg::the_engines(), std::move(*containers), machine_.containers);
+    finish(msg::the_gpus(), std::move(gpus), machine_.gpus);
+    const bool seen = finish(msg::the_driver_libraries(), std::move(driver), machine_.driver);
     // On this machine, what gpuready may not read the user's programs may not either.
     machine_.all_libraries_seen = seen && (context_->files.is_live() || !context_->libraries.met_unreadable());
-    finish("the kernel module", std::move(kernel), machine_.driver.kernel);
-
-    if (options_.software && context_->environment.known()) {
-      const auto look = [machine = machine_, planning = options_.planning, time = limit() / 2](const Context& context) {
-        return probe_workplace(context, machine, planning, time);
-      };
-      finish("the installers", start(look), machine_.workplace);
-    }
+    if (kernel) finish(msg::the_kernel_module(), std::move(*kernel), machine_.driver.kernel);
+    if (options_.software && context_->environment.known())
+      finish(msg::the_installers(), start(probe_workplace, machine_, options_, limit() / 2), machine_.workplace);
 
     // Last, since it can load modules and create device nodes.
-    if (options_.live && context_->files.is_live()) ask_driver();
+    if (options_.live && context_->files.is_live()) ask_driver(progress);
     append(machine_.unknowns, context_->unknowns());
     return std::move(machine_);
   }
@@ -76,28 +70,26 @@ class Prober {
     return options_.time_limit.value_or(10s + 3s * static_cast<int>(machine_.gpus ? machine_.gpus->size() : 0));
   }
 
-  template <typename Work>
-  auto start(Work work) -> Running<decltype(work(std::declval<const Context&>()))> {
-    using Result = decltype(work(*context_));
-    return {Task<Result>([context = context_, work] { return work(*context); }), Clock::now() + limit()};
+  /// Starts work(context, inputs...). The task shares the context and copies the inputs, since it may outlive this.
+  template <typename Result, typename... Parameters, typename... Inputs>
+  Running<Result> start(Result (*work)(const Context&, Parameters...), Inputs... inputs) {
+    return {
+        Task<Result>([context = context_, work, ... inputs = std::move(inputs)] { return work(*context, inputs...); }),
+        Clock::now() + limit()};
   }
 
-  template <typename Result, typename Place>
-  bool finish(const std::string& fact, Running<Result> running, Place& place) {
-    try {
-      place = running.task.get(running.deadline);
-      return true;
-    } catch (const std::exception& error) {
-      context_->note_unknown(fact, error.what());
-      return false;
-    }
+  /// Waits for a probe. If it fails or times out, notes why `fact` is unknown and returns false.
+  template <typename Result, typename Target>
+  bool finish(const Message& fact, Running<Result> running, Target& target) try {
+    target = running.task.get(running.deadline);
+    return true;
+  } catch (const std::exception& error) {
+    context_->note_unknown(fact, message_of(error));
+    return false;
   }
 
   void probe_host() {
-    const auto ask = [live = options_.live, time = limit() / 2](const Context& context) {
-      return ask_windows(context, live, time);
-    };
-    if (Interop host; finish("the Windows host", start(ask), host)) {
+    if (Interop host; finish(msg::the_windows_host(), start(ask_windows, options_, limit() / 2), host)) {
       machine_.system.windows_build = host.build;
       machine_.windows = std::move(host.windows);
       machine_.hosts = std::move(host.hosts);
@@ -106,62 +98,58 @@ class Prober {
 
   void probe_software() {
     const System& system = machine_.system;
-    auto finding = start(
-        [system, named = options_.python](const Context& context) { return probe_python(context, system, named); });
+    std::optional<Python>& python = machine_.python;
+    auto finding = start(probe_python, system, options_.python);
     if (options_.python.empty()) {
-      machine_.python_known = finish("the Python environment", std::move(finding), machine_.python);
+      machine_.python_known = finish(msg::the_python(), std::move(finding), python);
     } else {
-      machine_.python = finding.task.get(finding.deadline);
+      python = finding.task.get(finding.deadline);
       machine_.python_known = true;
     }
 
     // A directory that holds nothing but an environment for Windows.
-    if (machine_.python && machine_.python->windows && !system.windows && !system.has_c_library &&
-        system.family.empty())
+    if (python && python->windows && !system.windows && !system.has_c_library && system.family.empty())
       machine_.system = {.windows = true, .name = "Windows", .has_c_library = false};
 
-    const auto python = std::make_shared<const std::optional<Python>>(machine_.python);
-    auto frameworks = start([system, python](const Context& context) {
-      return *python ? probe_frameworks(context, system, **python) : std::vector<Framework>();
-    });
-    auto toolkits = start([python](const Context& context) { return probe_toolkits(context, *python); });
-    auto compilers = start([](const Context& context) { return probe_other_compilers(context); });
-    auto cudnn = start([system, python](const Context& context) {
-      return system.windows ? probe_windows_cudnn(context, *python) : probe_system_cudnn(context, system, *python);
-    });
+    auto frameworks = python ? std::optional(start(probe_frameworks, system, *python)) : std::nullopt;
+    // The others need only the directories, and an environment can have thousands of packages to copy.
+    const auto layout = python ? std::optional(Python{.prefix = python->prefix,
+                                                      .kind = python->kind,
+                                                      .windows = python->windows,
+                                                      .directories = python->directories})
+                               : std::nullopt;
+    auto toolkits = start(probe_toolkits, layout);
+    auto compilers = start(probe_other_compilers);
+    auto cudnn = system.windows ? start(probe_windows_cudnn, layout) : start(probe_system_cudnn, system, layout);
 
-    std::vector<Framework> installed;
-    const bool read = finish("the frameworks", std::move(frameworks), installed);
-    if (machine_.python) {
-      machine_.python->frameworks = std::move(installed);
-      machine_.python->fully_read = machine_.python->fully_read && read;
-    }
-    finish("the toolkits", std::move(toolkits), machine_.toolkits);
+    if (frameworks && python && !finish(msg::the_frameworks(), std::move(*frameworks), python->frameworks))
+      python->fully_read = false;
+    finish(msg::the_toolkits(), std::move(toolkits), machine_.toolkits);
     const auto cuda = machine_.selected_toolkit() == nullptr ? std::nullopt : machine_.selected_toolkit()->version;
-    finish("cuBLAS", start([cuda](const Context& context) { return probe_cublas(context, cuda); }), machine_.cublas);
-    const auto profilers = [found = machine_.toolkits.value_or(std::vector<Toolkit>())](const Context& context) {
-      return probe_profilers(context, found);
-    };
-    finish("the profilers", start(profilers), machine_.profilers);
-    finish("the counters' permissions", start(probe_counters_restricted), machine_.counters_restricted);
-    finish("the compilers", std::move(compilers), machine_.other_compilers);
+    finish(verbatim("cuBLAS"), start(probe_cublas, cuda), machine_.cublas);
+    finish(msg::the_profilers(), start(probe_profilers, machine_.toolkits.value_or(std::vector<Toolkit>())),
+           machine_.profilers);
+    finish(msg::the_counter_permissions(), start(probe_counters_restricted), machine_.counters_restricted);
+    finish(msg::the_compilers(), std::move(compilers), machine_.other_compilers);
     if (machine_.windows && system.windows) {
-      finish("Visual Studio", start(probe_visual_studios), machine_.windows->visual_studios);
-      machine_.windows->outside_ascii = paths_outside_ascii(*context_, machine_.python);
+      finish(verbatim("Visual Studio"), start(probe_visual_studios), machine_.windows->visual_studios);
+      machine_.windows->outside_ascii = paths_outside_ascii(*context_, python);
     }
-    if (SystemCudnn found; finish("cuDNN", std::move(cudnn), found)) {
+    if (SystemCudnn found; finish(verbatim("cuDNN"), std::move(cudnn), found)) {
       machine_.cudnns = std::move(found.loaded);
       machine_.cudnns_off_path = std::move(found.off_path);
     }
   }
 
-  void ask_driver() {
-    Task<DriverAnswer> cuda([time = limit()] { return query_driver(DriverApi::cuda, time); });
-    Task<DriverAnswer> nvml([time = limit()] { return query_driver(DriverApi::nvml, time); });
-
-    if (!cuda.done_within(2s))
-      options_.progress(
-          strf("Waiting for the driver, for up to {:g} seconds", static_cast<double>(limit().count()) / 1000));
+  void ask_driver(const Progress& progress) {
+    const auto ask = [&](DriverApi api) {
+      return Task<DriverAnswer>(
+          [context = context_, api, time = limit()] { return query_driver(context->environment, api, time); });
+    };
+    auto cuda = ask(DriverApi::cuda);
+    auto nvml = ask(DriverApi::nvml);
+    if (!cuda.done_within(2s) && progress)
+      progress(msg::waiting_for_driver(strf("{:g}", static_cast<double>(limit().count()) / 1000)));
     merge_live_answers(cuda.get(), nvml.get(), machine_);
   }
 
@@ -172,8 +160,40 @@ class Prober {
 
 }  // namespace
 
-Machine probe(const std::shared_ptr<const Knowledge>& knowledge, const ProbeOptions& options) {
-  return options.wsl.empty() ? Prober(knowledge, options).run() : probe_distribution(knowledge, options);
+std::shared_ptr<const Knowledge> load_knowledge(const Environment& environment) {
+  const auto named = environment.filled("GPUREADY_DATA");
+  if (!named) return std::make_shared<const Knowledge>();
+  const FileSystem files;
+  const std::string directory = environment.absolute(*named);
+  try {
+    if (!files.list(directory)) throw Error(msg::not_a_readable_directory());
+    TableTexts texts = embedded_tables();
+    for (const auto& path : files.glob(directory, "frameworks/*.toml")) {
+      if (!file_name(path).starts_with('.')) texts.try_emplace("frameworks/" + file_name(path));
+    }
+    for (auto& [name, text] : texts) {
+      if (!files.exists(join_path(directory, name))) continue;
+      const auto newer = files.read_text(join_path(directory, name));
+      if (!newer) throw Error(msg::table_unreadable(name));
+      text = *newer;
+    }
+    auto knowledge = std::make_shared<const Knowledge>(std::move(texts));
+    // These are read on first use otherwise, and a fault in one must be reported here.
+    static_cast<void>(knowledge->causes());
+    static_cast<void>(knowledge->formats());
+    static_cast<void>(knowledge->profilers());
+    static_cast<void>(knowledge->build());
+    static_cast<void>(knowledge->call_names());
+    return knowledge;
+  } catch (const Error& error) {
+    throw Error(msg::bad_tables({.directory = *named, .reason = error.message()}));
+  }
+}
+
+Machine probe(const Environment& environment, const std::shared_ptr<const Knowledge>& knowledge,
+              const ProbeOptions& options, const Progress& progress) {
+  return options.wsl.empty() ? Prober(environment, knowledge, options).run(progress)
+                             : probe_distribution(environment, knowledge, options, progress);
 }
 
 }  // namespace gpuready

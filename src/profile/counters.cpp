@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "base/list.hpp"
-#include "profile/names.hpp"
 
 namespace gpuready {
 namespace {
@@ -14,11 +13,11 @@ void merge(Measure& sum, const Measure& more) {
   sum.calls += more.calls;
   sum.least = std::min(sum.least, more.least);
   sum.most = std::max(sum.most, more.most);
-  if (sum.text != more.text) sum.text = sum.text == no_divergence || more.text == no_divergence ? "" : "varies";
+  if (sum.text != more.text) sum.text = sum.text == no_divergence || more.text == no_divergence ? "" : varies;
 }
 
 /// Nsight Compute divides zero by zero, and prints the worst value for the best case.
-void mend_zero_efficiency(const ProfilerTable& table, Counters& launch) {
+void fix_zero_efficiency(const ProfilerTable& table, Counters& launch) {
   const Measure* divergent = measure_named(launch, table.divergent_branches);
   const TextbookMetric* efficiency = table.metric("branch_efficiency");
   if (divergent == nullptr || efficiency == nullptr || divergent->mean != 0 || !divergent->text.empty()) return;
@@ -28,29 +27,29 @@ void mend_zero_efficiency(const ProfilerTable& table, Counters& launch) {
   }
 }
 
-using Key = std::tuple<std::string, Shape, Shape>;
-
-std::string tight(std::string_view name) { return replace_all(name, " ", ""); }
+std::string without_blanks(std::string_view name) { return replace_all(name, " ", ""); }
 
 /// Nsight Compute leaves out a name's outer namespaces.
-bool may_be_one(const std::string& name, const std::string& other) {
-  const auto scoped = [](const std::string& whole) { return "::" + tight(before(qualified_name(whole), "<")); };
+bool has_same_scope(const std::string& name, const std::string& other) {
+  const auto scoped = [](const std::string& whole) {
+    return "::" + without_blanks(before(qualified_name(whole), "<"));
+  };
   return scoped(name).ends_with(scoped(other)) || scoped(other).ends_with(scoped(name));
 }
 
-bool take_alike(const std::string& name, const std::string& other) {
-  return may_be_one(name, other) && tight(name.substr(std::min(name.rfind('('), name.size()))) ==
-                                        tight(other.substr(std::min(other.rfind('('), other.size())));
+bool has_same_signature(const std::string& name, const std::string& other) {
+  return has_same_scope(name, other) && without_blanks(name.substr(std::min(name.rfind('('), name.size()))) ==
+                                            without_blanks(other.substr(std::min(other.rfind('('), other.size())));
 }
 
 /// Kernels of one short name and shape, by their whole names.
-struct Namesakes {
+struct SameNamedKernels {
   std::map<std::string, const Counters*> measured;
   std::map<std::string, std::vector<const Group*>> timed;
 
   [[nodiscard]] const Counters* counters_of(const std::string& name) const {
     if (measured.contains(name)) return measured.at(name);
-    for (const auto alike : {take_alike, may_be_one}) {
+    for (const auto alike : {has_same_signature, has_same_scope}) {
       const auto matches = [&](const auto& side, const std::string& one) {
         return std::count_if(side.begin(), side.end(), [&](const auto& other) { return alike(one, other.first); });
       };
@@ -79,8 +78,8 @@ void CounterSums::add(const Counters& launch) {
   }
 }
 
-void add_textbook_names(const ProfilerTable& table, Counters& launch) {
-  mend_zero_efficiency(table, launch);
+void add_nvprof_names(const ProfilerTable& table, Counters& launch) {
+  fix_zero_efficiency(table, launch);
   std::vector<Measure> added;
   for (const auto& metric : table.metrics) {
     const Measure* found = measure_named(launch, metric.names);
@@ -105,30 +104,28 @@ const Measure* measure_named(const Counters& counters, const Strings& names) {
   return nullptr;
 }
 
-CounterIndex::CounterIndex(const std::vector<Counters>& all, const std::vector<Group>& launches) {
-  if (all.empty()) return;
-  std::map<Key, Namesakes> namesakes;
+std::map<const Group*, const Counters*> match_counters(const std::vector<Counters>& all,
+                                                       const std::vector<Group>& launches) {
+  std::map<const Group*, const Counters*> matched;
+  if (all.empty()) return matched;
+  std::map<std::tuple<std::string, Shape, Shape>, SameNamedKernels> same_named;
   for (const auto& counters : all)
-    namesakes[{tight(short_name(counters.kernel)), counters.grid, counters.block}].measured.try_emplace(counters.kernel,
-                                                                                                        &counters);
+    same_named[{without_blanks(short_name(counters.kernel)), counters.grid, counters.block}].measured.try_emplace(
+        counters.kernel, &counters);
   for (const auto& group : launches) {
-    const std::string name = tight(short_name(group.name));
-    auto found = namesakes.find({name, group.grid, group.block});
+    const std::string name = without_blanks(short_name(group.name));
+    auto found = same_named.find({name, group.grid, group.block});
     // nvprof's counters have no shape.
-    if (found == namesakes.end()) found = namesakes.find({name, {}, {}});
-    if (found != namesakes.end()) found->second.timed[group.name].push_back(&group);
+    if (found == same_named.end()) found = same_named.find({name, {}, {}});
+    if (found != same_named.end()) found->second.timed[group.name].push_back(&group);
   }
-  for (const auto& [key, some] : namesakes) {
+  for (const auto& [key, some] : same_named) {
     for (const auto& [name, groups] : some.timed) {
       const Counters* counters = some.counters_of(name);
-      for (const Group* group : groups) by_launch_[{name, group->grid, group->block}] = counters;
+      for (const Group* group : groups) matched[group] = counters;
     }
   }
-}
-
-const Counters* CounterIndex::find(const Group& group) const {
-  const auto found = by_launch_.find({group.name, group.grid, group.block});
-  return found != by_launch_.end() ? found->second : nullptr;
+  return matched;
 }
 
 }  // namespace gpuready

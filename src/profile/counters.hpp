@@ -7,14 +7,11 @@
 
 namespace gpuready {
 
-/// Stands for a branch efficiency that has no value, since no branch of the kernel could diverge.
-inline constexpr const char* no_divergence = "no divergence";
-
 /// Gathers launches' counters by kernel, shape and GPU.
 class CounterSums {
  public:
   void add(const Counters& launch);
-  /// In the order of their first launch.
+  /// Returns the sums, in the order of their first launch.
   [[nodiscard]] std::vector<Counters> take() { return std::move(sums_); }
 
  private:
@@ -24,21 +21,14 @@ class CounterSums {
 };
 
 /// Puts in front of one launch's Nsight Compute metrics those that nvprof has, by its names and on its scales.
-void add_textbook_names(const ProfilerTable& table, Counters& launch);
+void add_nvprof_names(const ProfilerTable& table, Counters& launch);
 
-/// The first of them that has one of these names, or null.
+/// Returns the measure with the first of these names that is there, or null.
 const Measure* measure_named(const Counters& counters, const Strings& names);
 
-/// Finds a kernel's counters, which may come from another tool that spells its name differently.
-class CounterIndex {
- public:
-  /// The counters must outlive it. Only `launches` can be looked up.
-  CounterIndex(const std::vector<Counters>& all, const std::vector<Group>& launches);
-  /// Null also where it cannot be told which of two kernels they belong to.
-  [[nodiscard]] const Counters* find(const Group& group) const;
-
- private:
-  std::map<std::tuple<std::string, Shape, Shape>, const Counters*> by_launch_;
-};
+/// Returns the counters of those `launches` that have some. They may come from another tool, which spells a kernel's
+/// name differently. A launch gets none if they could belong to either of two kernels.
+std::map<const Group*, const Counters*> match_counters(const std::vector<Counters>& all,
+                                                       const std::vector<Group>& launches);
 
 }  // namespace gpuready

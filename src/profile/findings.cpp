@@ -4,24 +4,20 @@
 
 #include "base/format.hpp"
 #include "diagnose/profiler/profilers.hpp"
+#include "msg/profile.hpp"
 #include "profile/counters.hpp"
-#include "profile/names.hpp"
 #include "table/table.hpp"
 #include "transcript/scanner.hpp"
 
 namespace gpuready {
 namespace {
 
-using remedy::Advice;
-
 double part(std::int64_t some, std::int64_t whole) {
   return whole > 0 ? static_cast<double>(some) / static_cast<double>(whole) : 0;
 }
 constexpr double share_that_matters = 0.03;
 
-std::string time_of(Nanoseconds time) { return format_time(static_cast<double>(time)); }
-
-std::string name_of(const Summary& summary, const Group& group) {
+std::string distinct_name(const Summary& summary, const Group& group) {
   const std::string base(before(short_name(group.name), "<"));
   Strings alike{group.name};
   for (const auto& other : summary.kernels) {
@@ -31,36 +27,31 @@ std::string name_of(const Summary& summary, const Group& group) {
   return name.size() > 40 && name.find('<') > 0 ? std::string(before(name, "<")) : name;
 }
 
-Finding note(const char* id, std::string summary, std::string evidence, const char* advice) {
-  return {id, std::move(summary), {std::move(evidence)}, {Advice{advice}}, Severity::note, "profiler"};
+Finding note(const char* id, const Message& summary, const Message& evidence, const Message& advice) {
+  return {id, summary, {evidence}, {remedy::Advice{advice}}, Severity::note, Layer::profiler};
 }
 
-/// A note on the kernel that takes the most time among those that `fault` describes. A kernel that takes little is
-/// not worth the reader's attention.
-template <typename Describe>
-void note_worst(Findings& notes, const Summary& summary, const char* id, const char* advice, Describe fault) {
+/// Adds a note on the kernel that takes the most time among those with a fault. A kernel that takes little is not
+/// worth the reader's attention. `describe` takes a kernel and its name, and returns an empty message if it is sound.
+void note_worst(Findings& notes, const Summary& summary, const char* id, const Message& advice,
+                const std::function<Message(const Group&, const std::string&)>& describe) {
   const Nanoseconds whole = summary.sum(Event::Kind::kernel).total;
-  std::optional<Finding> found;
-  int more = 0;
+  std::vector<const Group*> faulty;
   for (const auto& group : summary.launches) {
     if (whole > 0 && part(group.total, whole) < share_that_matters) break;
-    const std::string text = fault(group);
-    if (text.empty()) continue;
-    if (found) {
-      ++more;
-      continue;
-    }
-    found = note(id, name_of(summary, group) + " " + text,
-                 whole > 0 ? strf("it takes {}, {:.0f}% of the kernels' time", time_of(group.total),
-                                  100 * part(group.total, whole))
-                           : "its time was not recorded",
-                 advice);
+    if (!describe(group, "").empty()) faulty.push_back(&group);
   }
-  if (found && more > 0) found->summary += strf(" (and {} more like it)", more);
-  if (found) notes.push_back(std::move(*found));
+  if (faulty.empty()) return;
+  const Group& worst = *faulty.front();
+  Message text = describe(worst, distinct_name(summary, worst));
+  if (faulty.size() > 1) text = msg::more_kernels({.count = faulty.size() - 1, .note = text});
+  const std::string percent = strf("{:.0f}", 100 * part(worst.total, whole));
+  const Message evidence =
+      whole > 0 ? msg::kernel_time({.percent = percent, .time = format_time(worst.total)}) : msg::kernel_not_timed();
+  notes.push_back(note(id, text, evidence, advice));
 }
 
-/// The largest GPU on which the kernel took a part of `whole`, the time of all kernels, that matters.
+/// Returns the largest GPU on which the kernel took a part of `whole`, the time of all kernels, that matters.
 RecordedGpu largest_gpu_of(const Recording& recording, const Group& group, Nanoseconds whole) {
   const auto numbered = [&](int device) {
     return recording.gpus.contains(device) ? recording.gpus.at(device) : RecordedGpu();
@@ -79,41 +70,31 @@ void note_kernels(Findings& notes, const ProfilerTable& table, const Summary& su
   divergence.emplace_back("divergent_branch");
   const Nanoseconds whole = summary.sum(Event::Kind::kernel).total;
   const auto gpu_of = [&](const Group& group) { return largest_gpu_of(summary.recording, group, whole); };
-  const CounterIndex index(summary.recording.counters, summary.launches);
-  note_worst(
-      notes, summary, "speed.divergent-branches",
-      "Threads of one warp that take different paths run one after the other. Branch on a value that 32 neighbours "
-      "share.",
-      [&](const Group& group) {
-        const Counters* counters = index.find(group);
-        const Measure* efficiency = counters != nullptr ? measure_named(*counters, {"branch_efficiency"}) : nullptr;
-        const bool low =
-            efficiency != nullptr && efficiency->text.empty() && efficiency->mean > 0 && efficiency->mean < 90;
-        const Measure* divergent = counters != nullptr ? measure_named(*counters, divergence) : nullptr;
-        const bool all = efficiency != nullptr && efficiency->mean == 0 && divergent != nullptr && divergent->mean > 0;
-        return low || all ? strf("has divergent branches: its branch efficiency is {:.1f}%", efficiency->mean) : "";
-      });
-  note_worst(notes, summary, "speed.small-grid",
-             "A block runs on one multiprocessor, so the rest stand idle. Launch more blocks, or run kernels side by "
-             "side in streams.",
-             [&](const Group& group) {
-               // NCCL leaves the rest free on purpose. A few blocks short of a full GPU is a tuned kernel's tiling.
-               const int room = gpu_of(group).multiprocessors;
-               const bool small =
-                   group.grid.size() > 0 && group.grid.size() < 0.9 * room && !contains(group.name, "nccl");
-               return small ? strf("has a grid too small for the GPU: {} block{} for {} multiprocessors",
-                                   static_cast<int>(group.grid.size()), group.grid.size() == 1 ? "" : "s", room)
-                            : "";
-             });
-  note_worst(notes, summary, "speed.partial-warp",
-             "Threads run in whole warps, so a part of each block's last one is wasted. Try 128 or 256.",
-             [&](const Group& group) {
-               const int warp = gpu_of(group).warp;
-               return std::fmod(group.block.size(), warp) != 0
-                          ? strf("has a block of {:.0f} thread{}, which is no multiple of {}", group.block.size(),
-                                 group.block.size() == 1 ? "" : "s", warp)
-                          : "";
-             });
+  auto matched = match_counters(summary.recording.counters, summary.launches);
+  const auto diverges = [&](const Group& group, const std::string& name) {
+    const Counters* counters = matched[&group];
+    const Measure* efficiency = counters != nullptr ? measure_named(*counters, {"branch_efficiency"}) : nullptr;
+    if (efficiency == nullptr) return Message();
+    const bool low = efficiency->text.empty() && efficiency->mean > 0 && efficiency->mean < 90;
+    const Measure* divergent = measure_named(*counters, divergence);
+    const bool all = efficiency->mean == 0 && divergent != nullptr && divergent->mean > 0;
+    if (!low && !all) return Message();
+    return msg::divergent_branches({.kernel = name, .percent = strf("{:.1f}", efficiency->mean)});
+  };
+  const auto has_small_grid = [&](const Group& group, const std::string& name) {
+    // NCCL leaves the rest free on purpose. A few blocks short of a full GPU is a tuned kernel's tiling.
+    const int room = gpu_of(group).multiprocessors;
+    if (group.grid.size() == 0 || group.grid.size() >= 0.9 * room || contains(group.name, "nccl")) return Message();
+    return msg::small_grid({.count = static_cast<int>(group.grid.size()), .kernel = name, .room = room});
+  };
+  const auto has_partial_warp = [&](const Group& group, const std::string& name) {
+    const int warp = gpu_of(group).warp;
+    if (std::fmod(group.block.size(), warp) == 0) return Message();
+    return msg::partial_warp({.count = strf("{:.0f}", group.block.size()), .kernel = name, .warp = warp});
+  };
+  note_worst(notes, summary, "speed.divergent-branches", msg::divergent_branches_advice(), diverges);
+  note_worst(notes, summary, "speed.small-grid", msg::small_grid_advice(), has_small_grid);
+  note_worst(notes, summary, "speed.partial-warp", msg::partial_warp_advice(), has_partial_warp);
 }
 
 void note_copies(Findings& notes, const Summary& summary) {
@@ -121,16 +102,13 @@ void note_copies(Findings& notes, const Summary& summary) {
   Nanoseconds copies = 0;
   for (const auto& group : summary.others)
     copies += group.kind == Event::Kind::copy && contains(group.name, "Host") ? group.total : 0;
-  constexpr Nanoseconds worth_telling = 20'000;
-  if (work == 0 || copies <= std::max(work, worth_telling)) return;
+  constexpr Nanoseconds worth_a_note = 20'000;
+  if (work == 0 || copies <= std::max(work, worth_a_note)) return;
   const bool pageable = summary.sum(Event::Kind::copy).pageable > copies / 2;
-  notes.push_back(
-      note("speed.copies-dominate",
-           strf("Copies dominate: {} between host and GPU, against {} of kernels", time_of(copies), time_of(work)),
-           strf("they take {:.1f} times as long", part(copies, work)),
-           pageable ? "Keep data on the GPU between kernels. Most of these use pageable memory, and pinned memory "
-                      "(cudaMallocHost, pin_memory) is faster."
-                    : "Keep data on the GPU between kernels, or overlap copies with kernels in streams."));
+  notes.push_back(note("speed.copies-dominate",
+                       msg::copies_dominate({.copies = format_time(copies), .kernels = format_time(work)}),
+                       msg::copies_ratio(strf("{:.1f}", part(copies, work))),
+                       pageable ? msg::pageable_copies_advice() : msg::copies_advice()));
 }
 
 void note_tiny_kernels(Findings& notes, const Summary& summary) {
@@ -143,10 +121,8 @@ void note_tiny_kernels(Findings& notes, const Summary& summary) {
   if (!summary.recording.has_durations || count < 100 || part(count, all.calls) < 0.5 ||
       part(count * 5000, all.total) < 0.1)
     return;
-  notes.push_back(
-      note("speed.tiny-kernels", strf("Tiny kernels: {} of {} launches typically take under 10 us", count, all.calls),
-           strf("all kernels together take {}", time_of(all.total)),
-           "A launch costs some microseconds itself. Give each more work, fuse them, or replay them as a CUDA graph."));
+  notes.push_back(note("speed.tiny-kernels", msg::tiny_kernels({.all = all.calls, .count = count}),
+                       msg::all_kernels_time(format_time(all.total)), msg::tiny_kernels_advice()));
 }
 
 }  // namespace
@@ -161,23 +137,19 @@ std::optional<Finding> empty_trace(const Knowledge& knowledge, const Summary& su
   if (launches == 0 && summary.in_file(Event::Kind::copy) > 0) return std::nullopt;
   if (summary.recording.only_calls && summary.in_file(Event::Kind::api) > 0) return std::nullopt;
   Scanner scanner(knowledge);
-  scanner.feed(join(summary.recording.messages, "\n"));
+  scanner.feed(join(summary.recording.warnings, "\n"));
   if (auto fault = profiler_complaint(knowledge, scanner.finish().symptoms)) return fault;
   return no_gpu_data(summary.in_file(Event::Kind::api), launches);
 }
 
 Findings speed_notes(const Knowledge& knowledge, const Summary& summary) {
   Findings notes;
-  note_kernels(notes, knowledge.profilers, summary);
+  note_kernels(notes, knowledge.profilers(), summary);
   note_copies(notes, summary);
   note_tiny_kernels(notes, summary);
-  if (const Group graphs = summary.sum(Event::Kind::graph); graphs.calls > 0) {
-    notes.push_back(
-        note("speed.whole-graphs",
-             strf("The kernels inside CUDA graphs are not listed, and the graphs take {}", time_of(graphs.total)),
-             strf("{} launches were traced as whole graphs", graphs.calls),
-             "Record with gpuready profile, or give nsys --cuda-graph-trace=node."));
-  }
+  if (const Group graphs = summary.sum(Event::Kind::graph); graphs.calls > 0)
+    notes.push_back(note("speed.whole-graphs", msg::whole_graphs(format_time(graphs.total)),
+                         msg::graph_launches(graphs.calls), msg::whole_graphs_advice()));
   return notes;
 }
 

@@ -5,10 +5,10 @@
 
 namespace gpuready {
 
-/// Why a recording holds no kernel, if it should have one.
+/// Returns why a recording holds no kernel, or nothing if it has one or needs none.
 std::optional<Finding> empty_trace(const Knowledge& knowledge, const Summary& summary);
 
-/// What costs time, as notes. Their ids are not causes: nothing is wrong with the machine.
+/// Returns notes on what costs time. Their ids are not causes: nothing is wrong with the machine.
 Findings speed_notes(const Knowledge& knowledge, const Summary& summary);
 
 }  // namespace gpuready

@@ -11,32 +11,29 @@
 namespace gpuready {
 namespace {
 
-struct Direction {
-  const char* letters;
-  const char* words;
-};
+/// CUPTI's kinds of copy by their numbers, as nvprof spells them. The last three are those of unified memory.
+constexpr std::array<std::string_view, 14> directions{"",
+                                                      "HtoD",
+                                                      "DtoH",
+                                                      "HtoA",
+                                                      "AtoH",
+                                                      "AtoA",
+                                                      "AtoD",
+                                                      "DtoA",
+                                                      "DtoD",
+                                                      "HtoH",
+                                                      "PtoP",
+                                                      "Memory Memcpy HtoD",
+                                                      "Memory Memcpy DtoH",
+                                                      "Memory Memcpy DtoD"};
 
-constexpr std::array<Direction, 14> directions{{{"", "Unknown"},
-                                                {"HtoD", "Host-to-Device"},
-                                                {"DtoH", "Device-to-Host"},
-                                                {"HtoA", "Host-to-Array"},
-                                                {"AtoH", "Array-to-Host"},
-                                                {"AtoA", "Array-to-Array"},
-                                                {"AtoD", "Array-to-Device"},
-                                                {"DtoA", "Device-to-Array"},
-                                                {"DtoD", "Device-to-Device"},
-                                                {"HtoH", "Host-to-Host"},
-                                                {"PtoP", "Peer-to-Peer"},
-                                                {"Memory Memcpy HtoD", "Unified Host-to-Device"},
-                                                {"Memory Memcpy DtoH", "Unified Device-to-Host"},
-                                                {"Memory Memcpy DtoD", "Unified Device-to-Device"}}};
-
-/// Up to the bracket that the last one closes.
+/// Cuts the name at the bracket that its last bracket closes.
 std::string_view without_parameters(std::string_view name) {
   if (!name.ends_with(')')) return name;
   int depth = 0;
   for (std::size_t at = name.size(); at-- > 1;) {
-    depth += name[at] == ')' ? 1 : name[at] == '(' ? -1 : 0;
+    if (name[at] == ')') ++depth;
+    if (name[at] == '(') --depth;
     if (depth == 0) return name.substr(0, at);
   }
   return name;
@@ -49,14 +46,24 @@ std::string without(const Pattern& noise, std::string_view name) {
 
 }  // namespace
 
+std::uint32_t Names::add(std::string_view text) {
+  const auto [entry, is_new] = numbers_.try_emplace(std::string(text), texts_.size());
+  if (is_new) texts_.emplace_back(text);
+  return entry->second;
+}
+
 std::string copy_name(std::int64_t kind) {
-  return strf("[CUDA memcpy {}]", directions.at(kind > 0 && kind < std::ssize(directions) ? kind : 0).words);
+  if (kind <= 0 || kind >= std::ssize(directions)) return "[CUDA memcpy Unknown]";
+  static const std::map<char, const char*> sides{{'H', "Host"}, {'D', "Device"}, {'A', "Array"}, {'P', "Peer"}};
+  const std::string_view letters = directions.at(kind);
+  return strf("[CUDA memcpy {}{}-to-{}]", letters.size() > 4 ? "Unified " : "", sides.at(letters[letters.size() - 4]),
+              sides.at(letters.back()));
 }
 
 std::string copy_name_in(std::string_view text) {
   if (contains(lower(text), "memset")) return memset_name;
   for (std::size_t kind = directions.size(); kind-- > 1;) {
-    if (contains(text, directions.at(kind).letters)) return copy_name(static_cast<std::int64_t>(kind));
+    if (contains(text, directions.at(kind))) return copy_name(static_cast<std::int64_t>(kind));
   }
   return std::string(text);
 }

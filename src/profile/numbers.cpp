@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/pattern.hpp"
 
@@ -29,6 +30,16 @@ std::optional<double> to_double(std::string_view digits) {
 }
 
 }  // namespace
+
+Shape Shape::parse(std::string_view text) {
+  const Strings parts = words(text, "(),; x");
+  const auto part = [&](std::size_t index) {
+    return static_cast<std::uint32_t>(index < parts.size() ? parse_number(parts[index]).value_or(0) : 0);
+  };
+  return {part(0), part(1), part(2)};
+}
+
+std::string Shape::str() const { return size() == 0 ? "" : strf("{}x{}x{}", x, y, z); }
 
 std::optional<std::string> plain_number(std::string_view text, char decimal_mark) {
   std::string digits(trim(text));
@@ -71,7 +82,8 @@ char decimal_mark_of(std::string_view text) {
   static const Pattern comma(R"(^-?(?:[^,]*\d,\d{1,2}|\d{1,3}(?:\.\d{3}){2,})$)");
   static const Pattern point(R"(^-?(?:[^.]*\d\.(?:\d{1,2}|\d{4,5})|0\.\d{3}|\d{1,3}(?:,\d{3}){2,})$)");
   if (!parse_grouped(text)) return 0;
-  return comma.in(text) ? ',' : point.in(text) ? '.' : '\0';
+  if (comma.in(text)) return ',';
+  return point.in(text) ? '.' : '\0';
 }
 
 std::optional<std::int64_t> parse_scaled(std::string_view text, int power) {

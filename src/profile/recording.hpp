@@ -2,42 +2,13 @@
 // streams.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <map>
-#include <optional>
-#include <unordered_map>
 
-#include "base/text.hpp"
+#include "profile/names.hpp"
+#include "profile/numbers.hpp"
 
 namespace gpuready {
-
-using Nanoseconds = std::int64_t;
-
-/// The size of a grid or a block. All zero if the file does not tell.
-struct Shape {
-  std::uint32_t x = 0;
-  std::uint32_t y = 0;
-  std::uint32_t z = 0;
-
-  /// The first three numbers in "(512, 1, 1)" or "(512 1 1)".
-  static Shape parse(std::string_view text);
-  [[nodiscard]] double size() const { return static_cast<double>(x) * y * z; }
-  /// "512x1x1", or empty.
-  [[nodiscard]] std::string str() const;
-  auto operator<=>(const Shape&) const = default;
-};
-
-/// Each text once, by a number.
-class Names {
- public:
-  std::uint32_t add(std::string_view text);
-  [[nodiscard]] const std::string& operator[](std::uint32_t number) const { return texts_[number]; }
-
- private:
-  std::unordered_map<std::string, std::uint32_t> numbers_;
-  Strings texts_;
-};
 
 struct Event {
   /// The page knows these by their numbers. A memset counts as a copy.
@@ -76,7 +47,7 @@ struct Group {
   /// Empty if the file has totals only.
   std::optional<double> median;
   std::optional<double> deviation;
-  /// Of the first of them.
+  /// These two are those of the first event.
   int device = 0;
   int registers = 0;
   std::uint64_t bytes = 0;
@@ -84,6 +55,14 @@ struct Group {
   /// For kernels of one shape: how much of `total` each GPU took.
   std::map<int, Nanoseconds> time_by_device;
 };
+
+/// Stands for a branch efficiency that has no value, since no branch of the kernel could diverge. Like the next two,
+/// it is a value in CSV and JSON. People get a message in its place.
+inline constexpr const char* no_divergence = "no divergence";
+/// Stands for a text that differs between a kernel's launches.
+inline constexpr const char* varies = "varies";
+/// The unit of nvprof's utilisation levels.
+inline constexpr const char* of_ten = "of 10";
 
 /// One counter of a kernel, over `calls` launches.
 struct Measure {
@@ -93,7 +72,7 @@ struct Measure {
   double mean = 0;
   double least = 0;
   double most = 0;
-  /// A value that is no number.
+  /// A value that is no number: the tool's text, `no_divergence` or `varies`.
   std::string text;
 };
 
@@ -114,7 +93,7 @@ struct RecordedGpu {
 
 /// What a file holds besides its events.
 struct Recording {
-  /// "Nsight Systems"
+  /// The name of the tool that wrote it, such as "Nsight Systems".
   std::string tool;
   /// Whether events have a place in time, and a length.
   bool has_timeline = true;
@@ -125,19 +104,19 @@ struct Recording {
   bool only_calls = false;
   Names names;
   std::map<int, RecordedGpu> gpus;
-  /// From a file that has summed its events up already.
+  /// The groups of a file that holds totals in place of events.
   std::vector<Group> totals;
   std::vector<Counters> counters;
   /// The tool's own warnings and errors.
-  Strings messages;
+  Strings warnings;
 };
 
-/// Who takes a file's events, and which of them. What is not wanted may still come.
+/// Receives a file's events. Events and members that are not wanted may still come.
 struct Listener {
   std::function<void(const Event&)> take;
   bool wants_nvtx = false;
-  /// Tracks and correlations.
-  bool wants_places = false;
+  /// Whether `track`, `process` and `correlation` are needed.
+  bool wants_tracks = false;
 };
 
 }  // namespace gpuready

@@ -5,20 +5,19 @@
 #include <deque>
 #include <limits>
 
-#include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/pattern.hpp"
-#include "profile/numbers.hpp"
+#include "msg/profile.hpp"
 #include "table/table.hpp"
 
 namespace gpuready {
 namespace {
 
 constexpr Nanoseconds never = std::numeric_limits<Nanoseconds>::max();
-constexpr const char* impossible = "it is damaged: it holds times that cannot be";
+constexpr std::size_t most_gpus = 1024;
 
 void add_to(Nanoseconds& sum, Nanoseconds more) {
-  if (__builtin_add_overflow(sum, more, &sum)) throw Error(impossible);
+  if (__builtin_add_overflow(sum, more, &sum)) throw Error(msg::impossible_times());
 }
 
 /// An exact median needs every duration. Those under four seconds, which is nearly all, take four bytes each.
@@ -71,7 +70,7 @@ void merge(Group& sum, const Group& more) {
   add_to(sum.pageable, more.pageable);
 }
 
-/// When one GPU was at work. Kernels and copies overlap, and come in any order.
+/// Adds up the time in which one GPU worked. Kernels and copies overlap, and come in any order.
 class BusyTime {
  public:
   void add(Nanoseconds start, Nanoseconds end) {
@@ -110,11 +109,11 @@ class Summariser {
 
   void take(const Event& event) {
     if (std::max(event.start, event.end) > never / 2 || std::min(event.start, event.end) < -never / 2)
-      throw Error(impossible);
+      throw Error(msg::impossible_times());
     ++summary_.counts.at(static_cast<std::size_t>(event.kind));
     earliest_ = std::min(earliest_, event.start);
     if (event.on_gpu() && !has(devices_, event.device)) devices_.push_back(event.device);
-    if (devices_.size() > 1024) throw Error("it names more than the limit of 1024 GPUs");
+    if (devices_.size() > most_gpus) throw Error(msg::too_many_gpus(most_gpus));
     if (!selection_.holds(event, zero_)) return;
     const Nanoseconds duration = std::max<Nanoseconds>(event.end - event.start, 0);
     Sums& sums = sums_of(event);
@@ -215,12 +214,11 @@ class Summariser {
 
   void check_device() {
     if (!selection_.device || has(devices_, *selection_.device)) return;
+    if (devices_.empty()) throw Error(msg::no_gpu_numbers(*selection_.device));
     std::sort(devices_.begin(), devices_.end());
-    Strings numbers;
-    for (const int device : devices_) numbers.push_back(std::to_string(device));
-    throw Error(strf(
-        "--device {}: {}", *selection_.device,
-        numbers.empty() ? "the file tells no GPUs apart" : "the file has work on GPU " + join_and(numbers) + " only"));
+    Messages numbers;
+    for (const int device : devices_) numbers.push_back(verbatim(std::to_string(device)));
+    throw Error(msg::other_gpus_only({.device = *selection_.device, .numbers = list_and(numbers)}));
   }
 
   const Selection& selection_;
@@ -237,13 +235,12 @@ class Summariser {
   Nanoseconds last_ = -never;
 };
 
-/// A range cannot be applied before the start is known.
+/// Reads the whole file to find the start of the recording, which a range counts from.
 Nanoseconds zero_of(const ProfileSource& source) {
   Nanoseconds earliest = never / 2;
-  const Recording recording =
-      source.read({[&](const Event& event) { earliest = std::min(earliest, event.start); }, true});
-  if (!recording.has_timeline)
-    throw Error(strf("--range: {} has no timeline, since it holds totals or counters only", source.name()));
+  const Recording recording = source.read(
+      {.take = [&](const Event& event) { earliest = std::min(earliest, event.start); }, .wants_nvtx = true});
+  if (!recording.has_timeline) throw Error(msg::no_timeline(source.name()));
   return recording.starts_at_zero ? 0 : std::max(earliest, -never / 2);
 }
 
@@ -255,15 +252,15 @@ void Selection::set_range(const std::string& typed) {
   from = parse_time(ends[0], "s");
   to = parse_time(ends[1], "s");
   if (!has_range() || (!from && !ends[0].empty()) || (!to && !ends[1].empty()) || (to && from.value_or(0) >= *to))
-    throw Error(strf(
-        "--range {}: give a start and a later end, as in 1.5s:2s or 200ms:. The units are ns, us, ms and s", typed));
+    throw Error(msg::bad_range(typed));
 }
 
-std::string Selection::str() const {
-  const auto time = [](const char* word, std::optional<Nanoseconds> value) {
-    return value ? word + format_time(static_cast<double>(*value)) : "";
-  };
-  return listed({device ? strf("GPU {}", *device) : "", time("from ", from) + time(from ? " to " : "up to ", to)});
+Message Selection::describe() const {
+  const auto time = [](Nanoseconds value) { return format_time(static_cast<double>(value)); };
+  Message range;
+  if (from) range = to ? msg::range_between({.end = time(*to), .start = time(*from)}) : msg::range_from(time(*from));
+  if (!from && to) range = msg::range_up_to(time(*to));
+  return list_of({device ? msg::gpu_number(*device) : Message(), range});
 }
 
 Group Summary::sum(Event::Kind kind) const {

@@ -13,19 +13,19 @@ struct Selection {
   std::optional<Nanoseconds> from;
   std::optional<Nanoseconds> to;
 
-  /// "1.5s:2s", "200ms:" or ":3". Throws Error.
+  /// Takes "1.5s:2s", "200ms:" or ":3". Throws Error for anything else.
   void set_range(const std::string& typed);
   [[nodiscard]] bool has_range() const { return from || to; }
-  /// One that reaches into the range counts whole. `zero` is the start of the recording on the events' clock.
+  /// An event that reaches into the range counts whole. `zero` is the recording's start on the events' clock.
   [[nodiscard]] bool holds(const Event& event, Nanoseconds zero) const {
     return (!device || !event.on_gpu() || event.device == *device) && (!from || event.end - zero >= *from) &&
            (!to || event.start - zero <= *to);
   }
-  /// "GPU 0, from 1.50 s to 2.00 s"; empty for everything.
-  [[nodiscard]] std::string str() const;
+  /// Returns "GPU 0, from 1.50 s to 2.00 s"; empty if everything is selected.
+  [[nodiscard]] Message describe() const;
 };
 
-/// What a profile comes to.
+/// The sums of a profile, from which every table and finding is made.
 struct Summary {
   Recording recording;
   /// Each list has the longest total first.
@@ -44,17 +44,17 @@ struct Summary {
   std::array<std::int64_t, 5> counts{};
 
   [[nodiscard]] std::int64_t in_file(Event::Kind kind) const { return counts.at(static_cast<std::size_t>(kind)); }
-  /// The calls and the time of all that is selected of one kind.
+  /// Returns the calls and the time of all selected events of one kind.
   [[nodiscard]] Group sum(Event::Kind kind) const;
 };
 
-/// What costs time or memory, and is not always needed.
+/// The parts of a summary that cost time or memory, and are not always needed.
 struct Wanted {
   bool nvtx = false;
   bool busy_time = false;
 };
 
-/// Throws Error also for a selection that the file cannot give.
+/// Reads the profile. Throws Error if it is damaged, or if it lacks the selected GPU or a timeline for the range.
 Summary summarise(const ProfileSource& source, const Selection& selection, Wanted wanted);
 
 }  // namespace gpuready

@@ -1,48 +1,45 @@
 #include "selftest/checks.hpp"
 
-#include <algorithm>
-
-#include "base/format.hpp"
-#include "base/list.hpp"
 #include "base/path.hpp"
 #include "host/system.hpp"
-#include "verify/python_call.hpp"
 
 namespace gpuready {
 
-using namespace std::chrono_literals;
-
-void Comparison::add(const std::string& what, const std::string& ours, const std::string& theirs, bool same) {
-  if (same) return same_.push_back(strf("{} {}", what, theirs));
-  different_.push_back(strf("{}: gpuready has {}, and {} says {}", what, ours.empty() ? "none" : ours, witness_,
-                            theirs.empty() ? "none" : theirs));
+void Comparison::add(const MessageValue& what, const MessageValue& ours, const MessageValue& theirs, bool same) {
+  const auto shown = [](const MessageValue& value) { return value.message.empty() ? msg::no_value() : value.message; };
+  const Message item =
+      same ? msg::same_value({.value = theirs, .what = what})
+           : msg::values_disagree({.ours = shown(ours), .theirs = shown(theirs), .what = what, .witness = witness_});
+  Message& list = same ? same_ : different_;
+  list = list.empty() ? item : msg::next_item({.item = item, .items = list});
 }
 
-void Comparison::add_version(const std::string& what, const std::optional<Version>& ours, std::string_view theirs) {
-  const auto told = Version::parse_prefix(theirs);
-  if (!told) return;
-  add(what, ours ? ours->str() : "", told->str(), ours && ours->first(told->size()) == told->first(ours->size()));
+void Comparison::add_version(const MessageValue& what, const std::optional<Version>& ours, std::string_view theirs) {
+  const auto other = Version::parse_prefix(theirs);
+  if (other)
+    add(what, ours ? ours->str() : "", *other, ours && ours->first(other->size()) == other->first(ours->size()));
 }
 
 SelftestCheck Comparison::result() const {
-  if (same_.empty() && different_.empty()) throw SkipCheck{witness_ + " gave nothing to compare"};
-  return agreed_if(different_.empty(), join(different_.empty() ? same_ : different_, "; "));
+  if (same_.empty() && different_.empty()) throw SkipCheck{msg::nothing_to_compare(witness_)};
+  return different_.empty() ? agreed(same_) : disagreed(different_);
 }
 
-SelftestCheck agreed_if(bool agrees, std::string detail) {
-  return {agrees ? SelftestCheck::Result::agreed : SelftestCheck::Result::disagreed, std::move(detail)};
-}
-
-std::string describe_end(const ProcessResult& result) {
+Message describe_end(const ProcessResult& result) {
   const Strings said = lines(result.errors.empty() ? result.output : result.errors);
-  return strf("it ended with {}{}", result.reason.empty() ? strf("status {}", result.status) : result.reason,
-              said.empty() ? "" : ": " + std::string(trim(said.back()).substr(0, 300)));
+  const Message end = result.reason.empty() ? msg::ended_with_status(result.status) : msg::ended_with(result.reason);
+  return said.empty() ? end : msg::with_detail({.detail = trim(said.back()).substr(0, 300), .subject = end});
 }
 
-Node json_answer(const ProcessResult& result) {
-  Node answer = json_or_absent(result.output);
-  if (!answer || answer["error"]) throw Error(describe_end(result));
-  return answer;
+Json json_answer(const ProcessResult& result) {
+  const auto answer = Json::try_parse(result.output);
+  if (!answer || answer->contains("error")) throw Error(describe_end(result));
+  return *answer;
+}
+
+std::string text_of(const Json& value) {
+  const bool plain = value.kind() == Json::Kind::text || value.kind() == Json::Kind::null;
+  return plain ? value.text() : std::string(trim(value.line()));
 }
 
 std::string capability_text(const Gpu& gpu) { return gpu.capability ? gpu.capability->str() : ""; }
@@ -55,10 +52,10 @@ std::vector<Gpu> described_gpus(const Machine& machine) {
 
 void SelftestRun::group(const std::string& name, const std::function<void()>& work) try {
   work();
-} catch (const SkipCheck& skip) {
-  checks.push_back({.detail = skip.reason, .name = name});
+} catch (const SkipCheck& skipped) {
+  skip(name, skipped.reason);
 } catch (const Error& error) {
-  checks.push_back({SelftestCheck::Result::disagreed, error.what(), {}, name});
+  checks.push_back({SelftestCheck::Result::disagreed, error.message(), {}, name});
 }
 
 void SelftestRun::check(const std::string& name, Basis basis, const std::function<SelftestCheck()>& judge) {
@@ -70,15 +67,23 @@ void SelftestRun::check(const std::string& name, Basis basis, const std::functio
   });
 }
 
+void SelftestRun::group_on_gpu(const std::string& name, const std::function<void()>& work) {
+  gpus.empty() ? skip(name, why_no_gpu) : group(name, work);
+}
+
 const Gpu& SelftestRun::first_gpu() const {
   if (gpus.empty()) throw SkipCheck{why_no_gpu};
   return gpu(gpus.front());
 }
 
+void SelftestRun::require_sample() const {
+  if (!sample_runs) throw SkipCheck{gpus.empty() ? why_no_gpu : msg::sample_not_run()};
+}
+
 const Gpu& SelftestRun::gpu(int number) const {
   const auto& all = evidence.facts().gpus;
   const Gpu* found = all ? first_where(*all, [&](const Gpu& one) { return one.ordinal == number; }) : nullptr;
-  if (found == nullptr) throw Error(strf("the snapshot has no GPU {}", number));
+  if (found == nullptr) throw Error(msg::snapshot_lacks_gpu(number));
   return *found;
 }
 
@@ -95,21 +100,14 @@ std::string SelftestRun::scratch_file(const std::string& name) const {
   return native_path(join_path(evidence.scratch().path(), name));
 }
 
-bool SelftestRun::has_passed(const std::string& layer) const {
-  const auto any_is = [&](Check::Status status) {
-    return any_of(verified, [&](const Check& one) { return one.rung == layer && one.status == status; });
-  };
-  return any_is(Check::Status::passed) && !any_is(Check::Status::failed);
+bool SelftestRun::have_passed(const std::function<bool(const Check&)>& counted) const {
+  return any_of(verified, [&](const Check& one) { return counted(one) && one.passed(); }) &&
+         !any_of(verified, [&](const Check& one) { return counted(one) && one.failed(); });
 }
 
 DriverAnswer SelftestRun::driver_answer(DriverApi api) const {
   const std::string name = api == DriverApi::cuda ? "cuda" : "nvml";
   return DriverAnswer::parse(evidence.run_own(name, {std::string(driver_query_argument), name}, 40s));
-}
-
-DriverAnswer::Facts SelftestRun::cuda_facts(int number) const {
-  const DriverAnswer answer = driver_answer(DriverApi::cuda);
-  return number < std::ssize(answer.devices) ? answer.devices[number] : DriverAnswer::Facts();
 }
 
 }  // namespace gpuready

@@ -1,13 +1,12 @@
 // What gpuready believes of the driver and the GPUs, against nvidia-smi, NVML, CUDA and the loader.
 #include <cstdlib>
 
-#include "apply/tools.hpp"
-#include "base/format.hpp"
-#include "base/list.hpp"
 #include "base/path.hpp"
+#include "changes/tools.hpp"
 #include "host/files/file_system.hpp"
-#include "probe/gpu/assumptions.hpp"
-#include "probe/layers.hpp"
+#include "json/stored.hpp"
+#include "probe/driver/driver.hpp"
+#include "profile/readers/csv.hpp"
 #include "selftest/checks.hpp"
 #include "transcript/scanner.hpp"
 #include "verify/work.hpp"
@@ -15,20 +14,17 @@
 namespace gpuready {
 namespace {
 
-using namespace std::chrono_literals;
-using Basis = SelftestRun::Basis;
-
 std::string mebibytes(std::optional<std::uint64_t> bytes) { return bytes ? strf("{} MiB", *bytes >> 20U) : ""; }
 
 /// A slice of a GPU under MIG has a UUID, a name and memory of its own.
 bool is_slice(const Gpu& gpu) { return contains(gpu.name, " MIG "); }
 
 std::string nvidia_smi(SelftestRun& run) {
-  const auto find = [&] {
-    return find_tool("nvidia-smi").value_or(find_tool("/usr/lib/wsl/lib/nvidia-smi").value_or(""));
-  };
-  if (run.evidence.note("nvidia-smi", find).empty()) throw SkipCheck{"nvidia-smi is not installed"};
-  return native_path(find());
+  const auto find = [&](const char* name) { return find_tool(run.evidence.environment(), name); };
+  const std::string path = find("nvidia-smi").value_or(find("/usr/lib/wsl/lib/nvidia-smi").value_or(""));
+  if (run.evidence.note("nvidia-smi", [&]() -> const std::string& { return path; }).empty())
+    throw SkipCheck{msg::no_nvidia_smi()};
+  return native_path(path);
 }
 
 ProcessResult query_smi(SelftestRun& run, const std::string& name, const std::string& fields) {
@@ -38,9 +34,7 @@ ProcessResult query_smi(SelftestRun& run, const std::string& name, const std::st
 std::vector<Strings> smi_rows(const ProcessResult& listing, std::size_t width) {
   std::vector<Strings> rows;
   for (const auto& line : listing.succeeded() ? lines(listing.output) : Strings()) {
-    Strings cells = split(line, ",");
-    for (auto& cell : cells) cell = std::string(trim(cell));
-    if (cells.size() == width) rows.push_back(std::move(cells));
+    if (const auto cells = csv_fields(line, ','); cells && cells->size() == width) rows.push_back(*cells);
   }
   return rows;
 }
@@ -49,33 +43,32 @@ SelftestCheck compare_with_smi(SelftestRun& run) {
   const std::vector<Gpu> ours = described_gpus(run.evidence.facts());
   const ProcessResult listing = query_smi(run, "nvidia-smi-gpus", "uuid,pci.bus_id,name,memory.total,driver_version");
   if (!listing.succeeded())
-    return agreed_if(ours.empty(), strf("gpuready has {} GPUs, and {}", ours.size(), describe_end(listing)));
+    return (ours.empty() ? agreed : disagreed)(msg::smi_fails({.count = ours.size(), .reason = describe_end(listing)}));
   const auto rows = smi_rows(listing, 5);
   // Drivers before 510 do not know this field.
   const auto capabilities = smi_rows(query_smi(run, "nvidia-smi-capabilities", "compute_cap"), 1);
   Comparison comparison("nvidia-smi");
-  comparison.add("GPUs", std::to_string(ours.size()), std::to_string(rows.size()));
-  if (!rows.empty()) comparison.add_version("driver", run.situation.driver.version, rows.front()[4]);
+  comparison.add(msg::gpus(), std::to_string(ours.size()), std::to_string(rows.size()));
+  if (!rows.empty()) comparison.add_version(msg::driver(), run.situation.driver.version, rows.front()[4]);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Strings& row = rows[i];
-    const std::string label = strf("GPU {}'s ", i);
     const Gpu* gpu = first_where(ours, [&](const Gpu& one) { return one.uuid == row[0]; });
     if (gpu == nullptr) {
-      comparison.add(label + "UUID", "", row[0]);
+      comparison.add(msg::gpu_uuid(i), "", row[0]);
       continue;
     }
     // A host called "laptop" is redacted in nvidia-smi's output, also within a GPU's name.
     const std::string name = run.evidence.note(strf("gpu-{}-name", i), [&] { return gpu->name; });
-    comparison.add(label + "name", name, row[2], name == row[2] || is_slice(*gpu));
-    comparison.add(label + "address", gpu->address, row[1],
+    comparison.add(msg::gpu_name(i), name, row[2], name == row[2] || is_slice(*gpu));
+    comparison.add(msg::gpu_address(i), gpu->address, row[1],
                    !gpu->address.empty() && lower(row[1]).ends_with(gpu->address));
     if (const auto total = parse_number(row[3])) {
       const auto own = static_cast<std::int64_t>(gpu->memory.value_or(0) >> 20U);
-      comparison.add(label + "memory", mebibytes(gpu->memory), row[3] + " MiB",
+      comparison.add(msg::gpu_memory(i), mebibytes(gpu->memory), row[3] + " MiB",
                      std::abs(own - static_cast<std::int64_t>(*total)) <= 1);
     }
     if (i < capabilities.size() && Version::parse(capabilities[i][0]))
-      comparison.add(label + "capability", capability_text(*gpu), capabilities[i][0]);
+      comparison.add(msg::gpu_capability(i), capability_text(*gpu), capabilities[i][0]);
   }
   return comparison.result();
 }
@@ -88,11 +81,11 @@ SelftestCheck read_smi_table(SelftestRun& run) {
   scanner.feed(table.output);
   const Machine read = scanner.finish().machine;
   const auto text = [](const std::optional<Version>& version) { return version ? version->str() : ""; };
-  Comparison comparison("the table, as explain reads it,");
-  comparison.add("GPUs", std::to_string(described_gpus(run.evidence.facts()).size()),
+  Comparison comparison(msg::witness_table());
+  comparison.add(msg::gpus(), std::to_string(described_gpus(run.evidence.facts()).size()),
                  std::to_string(read.gpus ? read.gpus->size() : 0));
   const DriverLevel& ours = run.situation.driver;
-  comparison.add("driver", text(ours.version), text(read.driver.reported_version),
+  comparison.add(msg::driver(), text(ours.version), text(read.driver.reported_version),
                  ours.version == read.driver.reported_version);
   comparison.add("CUDA", text(ours.cuda), text(read.driver.reported_cuda));
   return comparison.result();
@@ -107,53 +100,45 @@ SelftestCheck compare_cuda_with_nvml(SelftestRun& run) {
   };
   const auto by_cuda = described_by(run.driver_answer(DriverApi::cuda), {});
   const auto by_nvml = described_by({}, run.driver_answer(DriverApi::nvml));
-  if (by_cuda.empty() || by_nvml.empty()) throw SkipCheck{strf("{} lists no GPU", by_cuda.empty() ? "CUDA" : "NVML")};
+  if (by_cuda.empty() || by_nvml.empty()) throw SkipCheck{msg::lists_no_gpu(by_cuda.empty() ? "CUDA" : "NVML")};
   Comparison comparison("NVML");
   for (const auto& gpu : by_cuda) {
     if (is_slice(gpu)) continue;
-    const std::string label = strf("GPU {}'s ", gpu.ordinal.value_or(0));
+    const int i = gpu.ordinal.value_or(0);
     const Gpu* other = first_where(
         by_nvml, [&](const Gpu& one) { return gpu.uuid.empty() ? one.address == gpu.address : one.uuid == gpu.uuid; });
-    comparison.add(label + "address", gpu.address, other != nullptr ? other->address : "");
+    comparison.add(msg::gpu_address(i), gpu.address, other != nullptr ? other->address : "");
     if (other == nullptr) continue;
-    if (other->capability) comparison.add(label + "capability", capability_text(gpu), capability_text(*other));
+    if (other->capability) comparison.add(msg::gpu_capability(i), capability_text(gpu), capability_text(*other));
     // CUDA leaves out what the driver and error correction keep for themselves.
     if (gpu.memory && other->memory)
-      comparison.add(label + "memory", mebibytes(gpu.memory), mebibytes(other->memory),
+      comparison.add(msg::gpu_memory(i), mebibytes(gpu.memory), mebibytes(other->memory),
                      *gpu.memory <= *other->memory * 101 / 100 && *gpu.memory >= *other->memory * 3 / 4);
   }
   return comparison.result();
 }
 
-std::optional<ComputeCapability> capability_by_name(const Knowledge& knowledge, const std::string& name) try {
-  Machine named;
-  Assumptions(knowledge, {name}, std::nullopt).apply(named);
-  return named.gpus->front().capability;
-} catch (const Error&) {
-  return std::nullopt;  // the tables lack that name, or it fits several GPUs
-}
-
 /// Where no driver can be asked, gpuready goes by its tables. What they do not know is no disagreement.
 SelftestCheck compare_tables(SelftestRun& run) {
   const Machine& facts = run.evidence.facts();
-  Comparison comparison("the driver");
+  Comparison comparison(msg::witness_driver());
   for (const auto& gpu : described_gpus(facts)) {
     if (!gpu.ordinal) continue;
     if (const auto known = gpu.pci_id ? run.knowledge.gpus.capability_of(*gpu.pci_id) : std::nullopt)
-      comparison.add(strf("the capability of PCI id {:04x}", *gpu.pci_id), known->str(), capability_text(gpu));
-    if (const auto known = capability_by_name(run.knowledge, gpu.name))
-      comparison.add("the capability of " + gpu.name, known->str(), capability_text(gpu));
+      comparison.add(msg::capability_of_id(strf("{:04x}", *gpu.pci_id)), known->str(), capability_text(gpu));
+    if (const auto named = run.knowledge.gpus.find(gpu.name); named.size() == 1)
+      comparison.add(msg::capability_of(gpu.name), named.front().capability.str(), capability_text(gpu));
   }
   Machine unasked = facts;
   unasked.driver.reported_cuda.reset();
   const auto expected = Situation(run.knowledge, unasked).driver.cuda;
   if (expected && facts.driver.reported_cuda)
-    comparison.add_version("the driver's CUDA version", expected, facts.driver.reported_cuda->str());
+    comparison.add_version(msg::driver_cuda(), expected, facts.driver.reported_cuda->str());
   return comparison.result();
 }
 
 void require_memory_maps(const SelftestRun& run) {
-  if (run.evidence.facts().system.windows) throw SkipCheck{"only Linux lists the files that a process has mapped"};
+  if (run.evidence.facts().system.windows) throw SkipCheck{msg::no_memory_map()};
 }
 
 SelftestCheck compare_system_libraries(SelftestRun& run) {
@@ -170,30 +155,29 @@ SelftestCheck compare_system_libraries(SelftestRun& run) {
   const ProcessResult child = run.evidence.run_own("libraries", arguments, 40s);
   if (const auto failure = DriverAnswer::parse(child).facts["error"];
       !failure.empty() && run.evidence.facts().driver.proven())
-    return agreed_if(false, "a library that gpuready expects to load does not: " + failure);
+    return disagreed(msg::library_does_not_load(parse_answer_message(failure)));
   return compare_mapped(run, "system", expected, child);
 }
 
-/// Empty if no other program is working on it.
-std::string why_busy(const SelftestRun& run, const Gpu& gpu) {
+/// Returns the sign that another program is working on a GPU; empty if there is none.
+Message why_busy(const SelftestRun& run, const Gpu& gpu) {
   constexpr int busy_percent = 60;
   const Machine& facts = run.evidence.facts();
   // Under Windows' display driver, every program with a window counts as a process.
   const bool counts_windows = facts.wsl || (facts.system.windows && gpu.tcc != true);
-  if (!counts_windows && gpu.processes > 0) return strf("{} other processes use it", *gpu.processes);
+  if (!counts_windows && gpu.processes > 0) return msg::busy_processes(*gpu.processes);
   // A container does not see other containers' processes. A desktop takes less memory than this.
   const std::uint64_t used =
       gpu.memory && gpu.free_memory < gpu.memory ? *gpu.memory - gpu.free_memory.value_or(*gpu.memory) : 0;
-  if (used > (2ULL << 30U) + gpu.memory.value_or(0) / 20)
-    return strf("other programs hold {} of it", format_size(used));
+  if (used > (2ULL << 30U) + gpu.memory.value_or(0) / 20) return msg::busy_memory(format_size(used));
   for (auto& device : run.driver_answer(DriverApi::nvml).devices) {
     const int percent = leading_number(device["utilization"]).value_or(0);
-    if (device["uuid"] == gpu.uuid && percent >= busy_percent) return strf("other programs keep it {} % busy", percent);
+    if (device["uuid"] == gpu.uuid && percent >= busy_percent) return msg::busy_load(percent);
   }
-  return "";
+  return {};
 }
 
-/// "libcublas.so.12" for any release of that. The driver's libraries are named after the driver's release instead.
+/// Returns "libcublas.so.12" for any release of that. The driver's libraries are named after its release instead.
 std::string library_stem(const std::string& path) {
   const std::string name = file_name(path);
   const std::string base(before(name, ".so"));
@@ -224,7 +208,7 @@ SelftestCheck compare_mapped(SelftestRun& run, const std::string& name, const st
     return text;
   }));
   const Strings mapped = mapped_in(child.output);
-  Comparison comparison("the process's memory map");
+  Comparison comparison(msg::witness_memory_map());
   for (const auto& path : ours) {
     const auto* alike =
         first_where(mapped, [&](const std::string& one) { return library_stem(one) == library_stem(path); });
@@ -243,15 +227,17 @@ void check_driver_facts(SelftestRun& run) {
   run.check("libraries: outside Python", Basis::command_verdict, [&] { return compare_system_libraries(run); });
 }
 
-void choose_idle_gpus(SelftestRun& run, bool use_busy_gpus) {
-  run.why_no_gpu = "CUDA offers no GPU";
+void choose_idle_gpus(SelftestRun& run, const SelftestOptions& options) {
+  run.why_no_gpu = msg::no_gpu();
   for (const auto& gpu : described_gpus(run.evidence.facts())) {
     if (!gpu.ordinal) continue;
-    run.why_no_gpu = "no GPU is idle; --force uses them all the same";
+    run.why_no_gpu = msg::no_idle_gpu();
     run.group(strf("GPU {}", *gpu.ordinal), [&] {
-      const std::string busy =
-          run.evidence.note(strf("gpu-{}-busy", *gpu.ordinal), [&] { return use_busy_gpus ? "" : why_busy(run, gpu); });
-      if (!busy.empty()) throw SkipCheck{"it is left alone, since " + busy};
+      const std::string busy = run.evidence.note(strf("gpu-{}-busy", *gpu.ordinal), [&] {
+        const Message sign = options.use_busy_gpus ? Message() : why_busy(run, gpu);
+        return sign.empty() ? "" : stored_form(sign).line();
+      });
+      if (!busy.empty()) throw SkipCheck{msg::gpu_busy(parse_answer_message(busy))};
       run.gpus.push_back(*gpu.ordinal);
     });
   }

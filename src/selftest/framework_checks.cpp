@@ -1,29 +1,25 @@
 // What gpuready has read from a framework's files, against the framework's own answers and its process.
 #include <algorithm>
 
-#include "base/format.hpp"
-#include "base/list.hpp"
 #include "selftest/checks.hpp"
-#include "verify/python_call.hpp"
 
 namespace gpuready {
 namespace {
 
-using namespace std::chrono_literals;
-
 ProcessResult ask_framework(SelftestRun& run, const std::string& id) {
   // One that cannot use the GPU still knows its version and its build.
   const std::optional<int> gpu = run.has_passed(id) ? run.first_gpu().ordinal : std::nullopt;
-  const PythonCall call = python_call(run.evidence.machine(), run.evidence.scratch(), "answers.py", id, gpu);
-  ProcessResult result = run.evidence.run(id + "-answers", call.command, 120s, call.variables);
+  const auto call = python_call(run.evidence.machine(), run.evidence.scratch(), "answers.py", id, gpu);
+  if (!call) throw SkipCheck{msg::no_adapter()};
+  ProcessResult result = run.evidence.run(id + "-answers", call->command, 120s, call->variables);
   if (!result.succeeded() && gpu) throw Error(describe_end(result));
-  if (!result.succeeded()) throw SkipCheck{"it does not work here: " + describe_end(result)};
+  if (!result.succeeded()) throw SkipCheck{msg::framework_fails(describe_end(result))};
   return result;
 }
 
-/// The oldest cubin of each generation, which decides what GPUs of it can run. A framework's own list leaves out the
-/// later ones for which only a few kernels are built.
-Strings architectures(const Strings& targets) {
+/// Returns the oldest cubin of each generation, which decides what GPUs of it can run. A framework's own list leaves
+/// out the later ones for which only a few kernels are built.
+std::string architectures(const Strings& targets) {
   std::map<int, ComputeCapability> oldest;
   for (const auto& name : targets) {
     const auto target = Target::parse(name);
@@ -33,23 +29,21 @@ Strings architectures(const Strings& targets) {
   }
   Strings found;
   for (const auto& entry : oldest) found.push_back(entry.second.sm());
-  return found;
+  return join(found, " ");
 }
 
 SelftestCheck compare_answers(SelftestRun& run, const Framework& framework) {
-  DriverAnswer::Facts told = DriverAnswer::parse(ask_framework(run, framework.id)).facts;
+  DriverAnswer::Facts answers = DriverAnswer::parse(ask_framework(run, framework.id)).facts;
   Comparison comparison(framework.id);
-  comparison.add_version("version", framework.release(), told["version"]);
-  comparison.add_version("CUDA", framework.cuda, told["cuda"]);
+  comparison.add_version(msg::version(), framework.release(), answers["version"]);
+  comparison.add_version("CUDA", framework.cuda, answers["cuda"]);
   // A cuDNN that is linked into the framework is no file of its own.
-  if (framework.cudnn) comparison.add_version("cuDNN", framework.cudnn->version, told["cudnn"]);
-  if (!told["targets"].empty())
-    comparison.add(
-        "kernels for",
-        join(architectures(framework.kernels ? framework.kernels->names(Target::Kind::cubin) : Strings()), " "),
-        join(architectures(words(told["targets"])), " "));
-  if (const auto capability = ComputeCapability::parse(told["capability"]))
-    comparison.add("capability", capability_text(run.first_gpu()), capability->str());
+  if (framework.cudnn) comparison.add_version("cuDNN", framework.cudnn->version, answers["cudnn"]);
+  const Strings cubins = framework.kernels ? framework.kernels->names(Target::Kind::cubin) : Strings();
+  if (!answers["targets"].empty())
+    comparison.add(msg::kernel_targets(), architectures(cubins), architectures(words(answers["targets"])));
+  if (const auto capability = ComputeCapability::parse(answers["capability"]))
+    comparison.add(msg::capability(), capability_text(run.first_gpu()), capability->str());
   return comparison.result();
 }
 
@@ -60,7 +54,7 @@ std::vector<LoadedLibrary> libraries_of(const Framework& framework) {
       libraries.push_back(library);
   };
   if (framework.driver_library) add({"libcuda.so.1", framework.driver_library->path});
-  // What only a call of the program's brings in is not foretold.
+  // What only a call of the program's brings in is not predicted.
   if (!framework.needs_call.empty()) return libraries;
   for (const auto& entry : framework.libraries) add(entry.library);
   if (!framework.cudnn) return libraries;
@@ -72,19 +66,12 @@ std::vector<LoadedLibrary> libraries_of(const Framework& framework) {
 }  // namespace
 
 void check_frameworks(SelftestRun& run) {
-  const auto& python = run.evidence.facts().python;
-  if (!python || python->frameworks.empty())
-    return run.checks.push_back(
-        {.detail = "none is installed; --python names another environment", .name = "frameworks"});
-  for (const auto& framework : python->frameworks) {
+  if (run.situation.frameworks().empty()) return run.skip("frameworks", msg::no_framework());
+  for (const auto& framework : run.situation.frameworks()) {
     const std::string& id = framework.id;
-    run.group("verify " + id, [&] {
-      static_cast<void>(run.first_gpu());
-      verify_layer(run, id, id);
-    });
-    run.check(id + ": its own answers", SelftestRun::Basis::command_verdict,
-              [&] { return compare_answers(run, framework); });
-    run.check("libraries: " + id, SelftestRun::Basis::command_verdict, [&] {
+    run.group_on_gpu("verify " + id, [&] { verify_layer(run, id, id); });
+    run.check(id + ": its own answers", Basis::command_verdict, [&] { return compare_answers(run, framework); });
+    run.check("libraries: " + id, Basis::command_verdict, [&] {
       return compare_mapped(run, id, libraries_of(*run.evidence.machine().framework(id)), ask_framework(run, id));
     });
   }

@@ -1,20 +1,16 @@
-// Profiles the sample with each profiler, and holds `report` to the sample's source and to the profiler's own figures.
+// Profiles the sample with each profiler, and compares `report` with its source and the profiler's own figures.
 #include <cmath>
 #include <cstdlib>
 
-#include "base/format.hpp"
-#include "base/list.hpp"
 #include "host/files/file_system.hpp"
 #include "host/system.hpp"
-#include "profile/csv.hpp"
+#include "profile/readers/csv.hpp"
 #include "selftest/checks.hpp"
 
 namespace gpuready {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// The rows that follow the header with these columns, each cut down to them.
+/// Returns the rows that follow the header with these columns, each cut down to them.
 std::vector<Strings> csv_rows(const std::string& text, const Strings& columns) {
   std::optional<CsvHeader> header;
   std::vector<Strings> rows;
@@ -28,99 +24,92 @@ std::vector<Strings> csv_rows(const std::string& text, const Strings& columns) {
   return rows;
 }
 
-double number_in(const std::string& text) { return std::strtod(replace_all(text, ",", "").c_str(), nullptr); }
+double number_from(const std::string& text) { return std::strtod(replace_all(text, ",", "").c_str(), nullptr); }
 
-/// The row of a table in `report`'s JSON for that kernel, with or without its parameters. Absent if there is none.
-const Node& kernel_row(const Node& table, const std::string& kernel) {
-  const Node* row =
-      first_where(table.items, [&](const Node& one) { return before(one["name"].value, "(") == before(kernel, "("); });
-  return row != nullptr ? *row : table["absent"];
+/// Returns the row of a table in `report`'s JSON for a kernel, with or without its parameters; null if there is none.
+Json kernel_row(const Json& table, const std::string& kernel) {
+  const auto matches = [&](const Json& row) { return before(row["name"].text(), "(") == before(kernel, "("); };
+  const Json* row = first_where(table.items(), matches);
+  return row != nullptr ? *row : Json();
 }
 
-class ProfilerTrial {
- public:
-  /// `index` counts among the machine's profilers.
-  ProfilerTrial(SelftestRun& run, std::size_t index)
-      : run_(run),
-        tool_(run.evidence.machine().profilers->at(index)),
-        name_(strf("{}-{}", tool_.name, index + 1)),
-        base_(run.scratch_file(name_)) {}
+struct ProfilerChecks {
+  SelftestRun& run;
+  const Profiler& tool;
+  /// Such as "nsys-2", for the second of the machine's profilers.
+  std::string name;
+  std::string base = run.scratch_file(name);
 
   void check() {
-    constexpr auto basis = SelftestRun::Basis::command_verdict;
-    run_.check("profile: " + name_, basis, [&] { return compare_with_source(); });
-    if (tool_.name == "nsys") run_.check(strf("report: {} stats", name_), basis, [&] { return compare_with_stats(); });
-    if (tool_.name == "ncu")
-      run_.check(strf("report: {} import", name_), SelftestRun::Basis::raw_answers,
-                 [&] { return compare_with_import(); });
+    run.check("profile: " + name, Basis::command_verdict, [&] { return compare_with_source(); });
+    if (is_nsys())
+      run.check(strf("report: {} stats", name), Basis::command_verdict, [&] { return compare_with_stats(); });
+    if (tool.tool == Profiler::Tool::ncu)
+      run.check(strf("report: {} import", name), Basis::raw_answers, [&] { return compare_with_import(); });
   }
 
- private:
-  /// The JSON of `profile`.
-  Node profile() {
-    const Strings variables = run_.on_first_gpu();
-    if (!run_.sample_runs) throw SkipCheck{"the sample has not run"};
-    const Strings arguments{"profile",
-                            "--json",
-                            "--profiler",
-                            tool_.path,
-                            tool_.name == "nsys" ? "--no-counters" : "--counters",
-                            "-o",
-                            base_,
-                            run_.scratch_file("main.cu")};
-    Node answer = json_answer(run_.evidence.run_own("profile-" + name_, run_.with_python(arguments), 120s, variables));
-    for (const auto& finding : answer["findings"].items) {
-      const std::string said = strf("{} [{}]", finding["summary"].value, finding["id"].value);
+  [[nodiscard]] bool is_nsys() const { return tool.tool == Profiler::Tool::nsys; }
+
+  /// Returns the JSON of `profile` on the sample.
+  Json profile() {
+    run.require_sample();
+    Strings arguments{"profile", "--json", "--profiler", tool.path, is_nsys() ? "--no-counters" : "--counters"};
+    append(arguments, {"-o", base, run.scratch_file("main.cu")});
+    Json answer =
+        json_answer(run.evidence.run_own("profile-" + name, run.with_python(arguments), 120s, run.on_first_gpu()));
+    for (const auto& finding : answer["findings"].items()) {
+      const Message said =
+          msg::finding_with_id({.id = finding["id"].text(), .summary = message_in(finding["summary"])});
       const Strings unusable{"profiler.missing", "profiler.version-mismatch", "profiler.nvprof-unsupported",
                              "profiler.counters-denied", "profiler.counters-busy"};
-      if (has(unusable, finding["id"].value)) throw SkipCheck{said};
-      if (finding["severity"].value != "note") throw Error(said);
+      if (has(unusable, text_of(finding["id"]))) throw SkipCheck{said};
+      if (text_of(finding["severity"]) != "note") throw Error(said);
     }
     return answer;
   }
 
   SelftestCheck compare_with_source() {
-    const Node answer = profile();
-    const Node& launches = answer["tables"]["launches"];
-    Comparison comparison("the sample's source");
-    comparison.add("kernels", std::to_string(launches.items.size()), "2");
+    const Json answer = profile();
+    const Json& launches = answer["tables"]["launches"];
+    Comparison comparison(msg::witness_source());
+    comparison.add(msg::kernels(), std::to_string(launches.items().size()), "2");
     for (const std::string kernel : {"divergent", "uniform"}) {
-      const Node& row = kernel_row(launches, kernel);
-      comparison.add(kernel, listed({row["calls"].value, row["grid"].value, row["block"].value}),
+      const Json row = kernel_row(launches, kernel);
+      comparison.add(kernel, listed({text_of(row["calls"]), text_of(row["grid"]), text_of(row["block"])}),
                      "1, 4096x1x1, 256x1x1");
-      if (tool_.name == "nsys") continue;
-      const Node& efficiency = row["branch_efficiency"];
-      const bool diverges = efficiency.kind != Node::Kind::text && number_in(efficiency.value) < 100;
-      comparison.add(kernel + "'s branch efficiency", efficiency.value, kernel == "divergent" ? "under 100" : "100",
-                     efficiency && diverges == (kernel == "divergent"));
+      if (is_nsys()) continue;
+      const Json& efficiency = row["branch_efficiency"];
+      const bool diverges = efficiency.number().value_or(100) < 100;
+      comparison.add(msg::kernel_figure({.column = "branch_efficiency", .kernel = kernel}), text_of(efficiency),
+                     kernel == "divergent" ? "< 100" : "100",
+                     !text_of(efficiency).empty() && diverges == (kernel == "divergent"));
     }
-    SelftestCheck check = comparison.result();
-    check.detail =
-        strf("{}: {}", run_.evidence.note(name_, [&] { return tool_.str() + " at " + tool_.path; }), check.detail);
-    return check;
+    const SelftestCheck found = comparison.result();
+    const std::string title = run.evidence.note(name, [&] { return tool.str() + ", " + tool.path; });
+    return {found.result, msg::with_detail({.detail = found.detail, .subject = title})};
   }
 
   SelftestCheck compare_with_stats() {
     static_cast<void>(profile());
-    const std::string database = base_ + ".sqlite";
-    const Node report = json_answer(run_.evidence.run_own("report-" + name_, {"report", "--json", database}, 60s));
+    const std::string database = base + ".sqlite";
+    const Json report = json_answer(run.evidence.run_own("report-" + name, {"report", "--json", database}, 60s));
     std::vector<Strings> rows;
     // The report's name changed in 2023.
     for (const std::string kind : {"cuda_gpu_kern_sum", "gpukernsum"}) {
-      if (!rows.empty()) continue;
-      const Strings command{native_path(tool_.path), "stats", "--format", "csv", "--report", kind, database};
-      rows = csv_rows(run_.evidence.run(name_ + "-" + kind, command, 60s).output,
-                      {"Name", "Instances", "Total Time (ns)"});
+      const Strings command{native_path(tool.path), "stats", "--format", "csv", "--report", kind, database};
+      rows =
+          csv_rows(run.evidence.run(name + "-" + kind, command, 60s).output, {"Name", "Instances", "Total Time (ns)"});
+      if (!rows.empty()) break;
     }
-    if (rows.empty()) throw SkipCheck{"nsys stats printed no table of kernels"};
-    const Node& kernels = report["tables"]["kernels"];
+    if (rows.empty()) throw SkipCheck{msg::no_nsys_table()};
+    const Json& kernels = report["tables"]["kernels"];
     Comparison comparison("nsys stats");
-    comparison.add("kernels", std::to_string(kernels.items.size()), std::to_string(rows.size()));
+    comparison.add(msg::kernels(), std::to_string(kernels.items().size()), std::to_string(rows.size()));
     for (const auto& row : rows) {
-      const Node& ours = kernel_row(kernels, row[0]);
-      comparison.add(row[0] + "'s calls", ours["calls"].value, row[1]);
-      comparison.add(row[0] + "'s ns", ours["total_ns"].value, row[2],
-                     number_in(ours["total_ns"].value) == number_in(row[2]));
+      const Json ours = kernel_row(kernels, row[0]);
+      comparison.add(msg::kernel_figure({.column = "calls", .kernel = row[0]}), text_of(ours["calls"]), row[1]);
+      comparison.add(msg::kernel_figure({.column = "total_ns", .kernel = row[0]}), text_of(ours["total_ns"]), row[2],
+                     number_from(text_of(ours["total_ns"])) == number_from(row[2]));
     }
     return comparison.result();
   }
@@ -128,44 +117,40 @@ class ProfilerTrial {
   /// `profile` keeps the raw page, and the witness is the details page. Both are small enough for the archive.
   SelftestCheck compare_with_import() {
     static_cast<void>(profile());
-    const std::string raw = run_.evidence.note(
-        name_ + "-counters", [&] { return FileSystem().read_text(base_ + ".counters.csv").value_or(""); });
-    const Strings command{native_path(tool_.path), "--import", base_ + ".ncu-rep", "--csv", "--print-units", "base"};
-    const auto rows = csv_rows(run_.evidence.run(name_ + "-details", command, 60s, {"LC_ALL=C"}).output,
+    const std::string raw = run.evidence.note(
+        name + "-counters", [&] { return FileSystem().read_text(base + ".counters.csv").value_or(""); });
+    const Strings command{native_path(tool.path), "--import", base + ".ncu-rep", "--csv", "--print-units", "base"};
+    const auto rows = csv_rows(run.evidence.run(name + "-details", command, 60s, {"LC_ALL=C"}).output,
                                {"Kernel Name", "Metric Name", "Metric Value"});
-    const Node report = json_answer(
-        run_process({own_program(), "report", "--json", run_.evidence.scratch().write("counters.csv", raw)}, 20s));
-    const ProfilerTable& table = run_.knowledge.profilers;
+    const Strings read{own_program(), "report", "--json", run.evidence.scratch().write("counters.csv", raw)};
+    const Json report = json_answer(run.evidence.run_again("report-" + name, read, 60s));
+    const ProfilerTable& table = run.knowledge.profilers();
     Comparison comparison("ncu");
     for (const auto& row : rows) {
-      const Node& launch = kernel_row(report["tables"]["launches"], row[0]);
+      const Json launch = kernel_row(report["tables"]["launches"], row[0]);
       for (const auto& [column, names] : {std::pair("total_ns", table.duration),
                                           {"registers", table.registers},
                                           {"occupancy", table.metric("achieved_occupancy")->names},
                                           {"branch_efficiency", table.metric("branch_efficiency")->names}}) {
-        const Node& ours = launch[column];
+        const std::string ours = text_of(launch[column]);
         // "no divergence" stands for ncu's 0.
         if (has(names, row[1]))
-          comparison.add(strf("{}'s {}", before(row[0], "("), column), ours.value, row[2],
-                         ours && std::abs(number_in(ours.value) - number_in(row[2])) <= 0.011);
+          comparison.add(msg::kernel_figure({.column = column, .kernel = before(row[0], "(")}), ours, row[2],
+                         !ours.empty() && std::abs(number_from(ours) - number_from(row[2])) <= 0.011);
       }
     }
     return comparison.result();
   }
-
-  SelftestRun& run_;
-  const Profiler& tool_;
-  std::string name_;
-  std::string base_;
 };
 
 }  // namespace
 
 void check_profilers(SelftestRun& run) {
   const auto& profilers = run.evidence.facts().profilers;
-  if (!profilers || profilers->empty())
-    return run.checks.push_back({.detail = "no profiler is installed", .name = "profile"});
-  for (std::size_t i = 0; i < profilers->size(); ++i) ProfilerTrial(run, i).check();
+  if (!profilers || profilers->empty()) return run.skip("profile", msg::no_profiler());
+  int number = 0;
+  for (const auto& tool : *run.evidence.machine().profilers)
+    ProfilerChecks{run, tool, strf("{}-{}", spelling_of(tool.tool), ++number)}.check();
 }
 
 }  // namespace gpuready

@@ -1,24 +1,18 @@
-// Builds and runs the sample, provokes real failures, and holds `inspect` and `explain` to what happened.
-#include "base/format.hpp"
-#include "base/list.hpp"
+// Builds and runs the sample, provokes real failures, and compares `inspect` and `explain` with what happened.
 #include "base/path.hpp"
 #include "compile/build.hpp"
-#include "compile/toolchain.hpp"
 #include "diagnose/explain.hpp"
-#include "host/environment.hpp"
 #include "host/files/disk.hpp"
 #include "host/files/file_system.hpp"
 #include "host/system.hpp"
 #include "selftest/checks.hpp"
+#include "toolchain/installed.hpp"
 #include "transcript/scanner.hpp"
 #include "verify/work.hpp"
 
 namespace gpuready {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr auto by_command = SelftestRun::Basis::command_verdict;
 constexpr const char* no_gpu_visible = "CUDA_VISIBLE_DEVICES=-1";
 
 std::string program_file(const SelftestRun& run, const std::string& name) {
@@ -29,21 +23,22 @@ Toolchain toolchain_for_first_gpu(const SelftestRun& run) {
   Situation situation = run.situation;
   situation.gpus = {run.first_gpu()};
   const auto toolchain = choose_toolchain(situation);
-  if (!toolchain) throw SkipCheck{"no toolkit and host compiler here suit the GPU"};
+  if (!toolchain) throw SkipCheck{msg::no_toolchain()};
   return *toolchain;
 }
 
 /// Returns the JSON of `build`.
-Node build_sample(SelftestRun& run, const std::string& name, const Strings& more) {
+Json build_sample(SelftestRun& run, const std::string& name, const Strings& more) {
   static_cast<void>(toolchain_for_first_gpu(run));
   Strings arguments{"build", "--json", run.evidence.scratch().write("main.cu", embedded_sample().at("main.cu")), "-o",
                     program_file(run, name)};
   append(arguments, more);
-  Node answer =
+  Json answer =
       json_answer(run.evidence.run_own("build-" + name, run.with_python(arguments), 120s, run.on_first_gpu()));
-  const Strings messages = answer["messages"].texts();
-  if (!answer["built"].is_true())
-    throw Error("the build failed: " + (messages.empty() ? answer["cause"].value : messages.front()));
+  if (answer["built"].boolean() != true) {
+    const Json& reason = answer["messages"].items().empty() ? answer["cause"] : answer["messages"].items().front();
+    throw Error(msg::build_failed(message_in(reason)));
+  }
   return answer;
 }
 
@@ -52,27 +47,22 @@ void build_for_another_gpu(SelftestRun& run) {
   const auto targets = toolchain_for_first_gpu(run).toolkit->targets.value_or(std::vector<ComputeCapability>());
   const int own = run.first_gpu().capability.value_or(ComputeCapability()).major_part();
   const auto* other = first_where(targets, [&](ComputeCapability target) { return target.major_part() != own; });
-  if (other == nullptr) throw SkipCheck{"the toolkit has no other generation to compile for"};
+  if (other == nullptr) throw SkipCheck{msg::no_other_generation()};
   build_sample(run, "other", {"--gpu", other->sm()});
-}
-
-void require_sample(const SelftestRun& run) {
-  static_cast<void>(run.first_gpu());
-  if (!run.sample_runs) throw SkipCheck{"the sample has not run"};
 }
 
 SelftestCheck compare_inspect(SelftestRun& run, const std::string& name) {
   const Strings variables = run.on_first_gpu();
-  const Node verdict = json_answer(run.evidence.run_own(
+  const Json verdict = json_answer(run.evidence.run_own(
       "inspect-" + name, {"inspect", "--json", "--gpu", capability_text(run.first_gpu()), program_file(run, name)}, 60s,
       variables));
   const ProcessResult ran = run.evidence.run(name, {program_file(run, name)}, 60s, variables);
-  Comparison comparison("running it");
-  comparison.add("runs", verdict["runs"].value, ran.succeeded() ? "true" : "false");
+  Comparison comparison(msg::witness_run());
+  comparison.add(msg::runs(), text_of(verdict["runs"]), ran.succeeded() ? "true" : "false");
   return comparison.result();
 }
 
-/// The variable that puts a toolkit's stub before the driver.
+/// Returns the variable that puts a toolkit's stub before the driver.
 std::string stub_first(SelftestRun& run) {
   const std::string directory = run.scratch_file("stubs");
   const auto link_stub = [&] {
@@ -88,13 +78,13 @@ std::string stub_first(SelftestRun& run) {
     }
     return std::string();
   };
-  if (run.evidence.note("stub", link_stub).empty()) throw SkipCheck{"no toolkit here has a stub of the driver"};
-  const auto rest = Environment::current().filled("LD_LIBRARY_PATH");
+  if (run.evidence.note("stub", link_stub).empty()) throw SkipCheck{msg::no_stub()};
+  const auto rest = run.evidence.environment().filled("LD_LIBRARY_PATH");
   return "LD_LIBRARY_PATH=" + directory + (rest ? ":" + *rest : "");
 }
 
 struct Provocation {
-  /// For the check, and for its files.
+  /// The parts of the check's name, and of the names of its files.
   std::string title;
   std::string name;
   std::string cause;
@@ -113,40 +103,41 @@ SelftestCheck compare_explain(SelftestRun& run, const Provocation& provocation, 
   const ProcessResult result = run.evidence.run(name, command, 60s, variables);
   const Machine facts =
       provocation.variable ? run.evidence.facts_with(provocation.name, variables.back()) : run.evidence.facts();
-  // gpuready's own child marks the line in which it tells of an error.
-  const std::string own_error = DriverAnswer::parse(result).facts["error"];
-  if (own_error.empty() && result.succeeded()) return agreed_if(false, "the work should have failed, and did not");
-  const std::string message = own_error.empty() ? std::string(trim(result.errors)) : own_error;
+  // gpuready's own child marks the line in which it reports an error.
+  const bool marked = !DriverAnswer::parse(result).facts["error"].empty();
+  if (!marked && result.succeeded()) return disagreed(msg::did_not_fail());
+  const Check failure = read_checks(result, {}).back();
   Scanner scanner(run.knowledge);
-  scanner.feed(message + "\n");
-  const Explanation explanation = explain(Situation(run.knowledge, facts), scanner.finish().symptoms, false);
-  const Finding* cause = cause_among(explanation.findings);
-  const std::string named = cause == nullptr ? "no cause" : cause->id;
-  return agreed_if(named == provocation.cause,
-                   strf("it names {}{} for \"{}\"", named,
-                        named == provocation.cause ? "" : ", not " + provocation.cause + ",", message.substr(0, 300)));
+  scanner.feed((marked ? log_line(failure) : std::string(trim(result.errors))) + "\n");
+  const Findings findings =
+      explain(Situation(run.knowledge, facts), scanner.finish().symptoms, FactsFrom::this_machine).findings;
+  const Finding* cause = cause_among(findings);
+  const Message error = marked ? failure.detail : verbatim(std::string(trim(result.errors).substr(0, 300)));
+  if (cause == nullptr) return disagreed(msg::names_no_cause({.error = error, .expected = provocation.cause}));
+  if (cause->id == provocation.cause) return agreed(msg::names_cause({.cause = cause->id, .error = error}));
+  return disagreed(msg::names_other_cause({.cause = cause->id, .error = error, .expected = provocation.cause}));
 }
 
 }  // namespace
 
 void check_sample(SelftestRun& run) {
-  run.check("build: the sample", by_command,
-            [&] { return agreed_if(true, build_sample(run, "sample", {})["toolchain"]["summary"].value); });
+  run.check("build: the sample", Basis::command_verdict,
+            [&] { return agreed(message_in(build_sample(run, "sample", {})["toolchain"]["summary"])); });
   const bool built = run.checks.back().result == SelftestCheck::Result::agreed;
-  run.check("run: the sample", by_command, [&] {
+  run.check("run: the sample", Basis::command_verdict, [&] {
     const Strings variables = run.on_first_gpu();
-    if (!built) throw SkipCheck{"the sample was not built"};
+    if (!built) throw SkipCheck{msg::sample_not_built()};
     const ProcessResult ran =
         run.evidence.run_own("run-sample", run.with_python({"run", run.scratch_file("main.cu")}), 120s, variables);
     run.sample_runs = ran.succeeded();
-    return agreed_if(run.sample_runs, run.sample_runs ? "both kernels gave the right values" : describe_end(ran));
+    return run.sample_runs ? agreed(msg::sample_right()) : disagreed(describe_end(ran));
   });
-  run.check("inspect: the sample", by_command, [&] {
-    require_sample(run);
+  run.check("inspect: the sample", Basis::command_verdict, [&] {
+    run.require_sample();
     return compare_inspect(run, "sample");
   });
-  run.check("inspect: a build for another GPU", by_command, [&] {
-    require_sample(run);
+  run.check("inspect: a build for another GPU", Basis::command_verdict, [&] {
+    run.require_sample();
     build_for_another_gpu(run);
     return compare_inspect(run, "other");
   });
@@ -163,17 +154,17 @@ void check_failures(SelftestRun& run) {
       {"an illegal address", "illegal-address", "program.bug", "illegal-address"},
       {"a stub first", "stub", "driver.stub-loaded", "start", [&] { return stub_first(run); }, "sample"}};
   for (const auto& provocation : provocations) {
-    run.check("explain: " + provocation.title, SelftestRun::Basis::raw_answers, [&] {
+    run.check("explain: " + provocation.title, Basis::raw_answers, [&] {
       const Machine& facts = run.evidence.facts();
       if (provocation.failure == "illegal-address" && !facts.system.windows && !facts.wsl &&
           run.first_gpu().processes > 0)
-        throw SkipCheck{"under MPS it would end the other programs on this GPU"};
+        throw SkipCheck{msg::unsafe_under_mps()};
       return compare_explain(run, provocation, "fail-" + provocation.name,
                              {own_program(), std::string(work_argument), "fail", "0", provocation.failure});
     });
     if (provocation.program.empty()) continue;
-    run.check(strf("explain: {}, in a compiled program", provocation.title), SelftestRun::Basis::raw_answers, [&] {
-      require_sample(run);
+    run.check(strf("explain: {}, in a compiled program", provocation.title), Basis::raw_answers, [&] {
+      run.require_sample();
       if (provocation.program == "other") build_for_another_gpu(run);
       return compare_explain(run, provocation, strf("fail-{}-program", provocation.name),
                              {program_file(run, provocation.program)});

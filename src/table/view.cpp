@@ -4,16 +4,14 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/pattern.hpp"
+#include "msg/table.hpp"
 
 namespace gpuready {
 namespace {
 
-using Row = std::vector<Cell>;
-
-/// "total" will do for total_ns, and so will the words of the vendor's tools.
+/// Returns the index of a column. "total" stands for total_ns, and so do the headings of NVIDIA's tools.
 std::optional<std::size_t> column_named(const Table& table, std::string_view typed) {
   static const std::map<std::string, std::string> others{{"time", "total"},
                                                          {"duration", "total"},
@@ -44,7 +42,7 @@ void require_column(const std::vector<Table>& tables, const std::string& name) {
   for (const auto& table : tables) {
     for (const auto& column : table.columns) add_once(ids, column.id);
   }
-  throw Error(strf("there is no column \"{}\". The columns are {}", name, join_and(ids)));
+  throw Error(msg::no_column({.columns = list_and(verbatim(ids)), .name = name}));
 }
 
 class Filter {
@@ -57,9 +55,9 @@ class Filter {
     }
   }
 
-  [[nodiscard]] bool meets(const Table& table, const Row& row) const {
+  [[nodiscard]] bool matches(const Table& table, const TableRow& row) const {
     for (std::size_t at = 0; at < row.size(); ++at) {
-      const auto* text = std::get_if<std::string>(&row[at]);
+      const std::string* text = text_in(row[at]);
       const bool searched = table.columns[at].kind == Column::Kind::name || table.columns[at].id == "metric";
       if (searched && text != nullptr && (contains(lower(*text), text_) || (pattern_ && pattern_->in(*text))))
         return true;
@@ -73,109 +71,82 @@ class Filter {
 };
 
 std::optional<double> size_of(const Cell& cell, Column::Kind kind) {
-  const auto* text = std::get_if<std::string>(&cell);
+  const std::string* text = text_in(cell);
   if (text == nullptr) return number_in(cell);
-  // A text among percentages says that nothing was lost.
+  // Text among percentages is "no divergence", which is the best value.
   if (kind != Column::Kind::shape) return kind == Column::Kind::percent ? std::optional(100.0) : std::nullopt;
   double product = 1;
   for (const auto& part : words(*text, "x")) product *= static_cast<double>(parse_number(part).value_or(0));
   return product;
 }
 
-/// Rows with no value come last either way.
-void sort_rows(Table& table, std::size_t column, std::string_view order) {
-  const Column::Kind kind = table.columns[column].kind;
-  const bool by_text = kind == Column::Kind::name || kind == Column::Kind::text;
-  const bool rising = order.empty() ? by_text : order == "asc";
-  std::map<Cell, Cell> shown;
-  if (const auto form = table.columns[column].sorted_as) {
-    for (const auto& row : table.rows) shown.emplace(row[column], form(std::get<std::string>(row[column])));
-  }
-  const auto text = [&](const Row& row) -> const Cell& { return shown.empty() ? row[column] : shown.at(row[column]); };
-  std::stable_sort(table.rows.begin(), table.rows.end(), [&](const Row& a, const Row& b) {
-    if (by_text) return rising ? text(a) < text(b) : text(b) < text(a);
-    const auto one = size_of(a[column], kind);
-    const auto other = size_of(b[column], kind);
-    return one && other ? (rising ? *one < *other : *other < *one) : one.has_value();
+/// Among numbers, rows with no value come last in either order.
+void sort_rows(Table& table, std::size_t index, std::string_view order) {
+  const Column& column = table.columns[index];
+  const bool ascending = order.empty() ? column.is_text() : order == "asc";
+  std::map<std::string, std::string> shown;
+  const auto key = [&](const TableRow& row) -> std::string_view {
+    const std::string* text = text_in(row[index]);
+    if (text == nullptr || column.sorted_as == nullptr) return text == nullptr ? std::string_view() : *text;
+    const auto [known, is_new] = shown.try_emplace(*text);
+    return is_new ? known->second = column.sorted_as(*text) : known->second;
+  };
+  std::stable_sort(table.rows.begin(), table.rows.end(), [&](const TableRow& a, const TableRow& b) {
+    if (column.is_text()) return ascending ? key(a) < key(b) : key(b) < key(a);
+    const auto one = size_of(a[index], column.kind);
+    const auto other = size_of(b[index], column.kind);
+    if (!one || !other) return one.has_value();
+    return ascending ? *one < *other : *other < *one;
   });
 }
 
-std::vector<std::size_t> unasked_columns(const Table& table, Reader reader, std::optional<std::size_t> sorted) {
-  std::vector<std::size_t> kept;
+/// Returns the indexes of the columns to show: those that were named, or else the default ones.
+std::vector<std::size_t> chosen_columns(const Table& table, const Strings& names, Reader reader,
+                                        std::optional<std::size_t> sorted) {
+  std::vector<std::size_t> chosen;
+  for (const auto& name : names) {
+    if (const auto at = column_named(table, name)) add_once(chosen, *at);
+  }
+  if (!chosen.empty()) return chosen;
   for (std::size_t at = 0; at < table.columns.size(); ++at) {
     const Column& column = table.columns[at];
-    const bool filled =
-        any_of(table.rows, [&](const Row& row) { return !std::holds_alternative<std::monostate>(row[at]); });
-    const bool shown = reader == Reader::person ? (shows_unasked(column) || at == sorted) && filled
-                                                : reader == Reader::program || column.shown == Column::Shown::always ||
-                                                      column.shown == Column::Shown::to_programs;
-    if (shown) kept.push_back(at);
+    const bool in_csv = column.shown == Column::Shown::always || column.shown == Column::Shown::to_programs;
+    if (reader == Reader::person ? (column.is_shown_to_people() || at == sorted) && table.is_filled(at)
+                                 : reader == Reader::program || in_csv)
+      chosen.push_back(at);
   }
-  return kept;
+  return chosen;
 }
-
-template <typename T>
-std::vector<T> picked(const std::vector<T>& all, const std::vector<std::size_t>& places) {
-  std::vector<T> some;
-  some.reserve(places.size());
-  for (const std::size_t at : places) some.push_back(all[at]);
-  return some;
-}
-
-/// A view, with its words understood.
-struct Arrangement {
-  std::string sort;
-  std::string order;
-  std::vector<Filter> kept_rows;
-  std::vector<Filter> hidden_rows;
-  Strings columns;
-  Strings hidden_columns;
-
-  void apply(Table& table, std::size_t top, Reader reader) const {
-    std::erase_if(table.rows, [&](const Row& row) {
-      const auto meets = [&](const Filter& filter) { return filter.meets(table, row); };
-      return (!kept_rows.empty() && !any_of(kept_rows, meets)) || any_of(hidden_rows, meets);
-    });
-    const auto sorted = column_named(table, sort);
-    if (sorted) sort_rows(table, *sorted, order);
-    if (top > 0 && table.rows.size() > top) {
-      table.rows_left_out = table.rows.size() - top;
-      table.rows.resize(top);
-    }
-    std::vector<std::size_t> kept;
-    for (const auto& name : columns) {
-      if (const auto at = column_named(table, name)) add_once(kept, *at);
-    }
-    if (kept.empty()) kept = unasked_columns(table, reader, sorted);
-    for (const auto& name : hidden_columns) std::erase(kept, column_named(table, name));
-    table.columns = picked(table.columns, kept);
-    for (auto& row : table.rows) row = picked(row, kept);
-  }
-};
 
 }  // namespace
 
-bool shows_unasked(const Column& column) {
-  return column.shown == Column::Shown::always || column.shown == Column::Shown::to_people;
-}
-
 void arrange(std::vector<Table>& tables, const View& view, Reader reader) {
-  Arrangement wanted{.sort = std::string(before(view.sort, ":")),
-                     .order = lower(after(view.sort, ":")),
-                     .columns = words(join(view.columns, ","), ",")};
-  if (!has(Strings{"", "asc", "desc"}, wanted.order))
-    throw Error("--sort takes a column, and after it :asc or :desc if you like");
-  if (!view.sort.empty()) require_column(tables, wanted.sort);
-  for (const auto& name : wanted.columns) require_column(tables, name);
-  for (const auto& typed : view.filters) wanted.kept_rows.emplace_back(typed);
+  const std::string sort(before(view.sort, ":"));
+  const std::string order = lower(after(view.sort, ":"));
+  const Strings columns = words(join(view.columns, ","), ",");
+  if (!has(Strings{"", "asc", "desc"}, order)) throw Error(msg::bad_sort_order());
+  if (!view.sort.empty()) require_column(tables, sort);
+  for (const auto& name : columns) require_column(tables, name);
+  const std::vector<Filter> kept_rows(view.filters.begin(), view.filters.end());
+  std::vector<Filter> hidden_rows;
+  Strings hidden_columns;
   for (const auto& typed : view.hidden) {
-    if (all_of(words(typed, ","), [&](const std::string& name) { return is_column(tables, name); })) {
-      append(wanted.hidden_columns, words(typed, ","));
-    } else {
-      wanted.hidden_rows.emplace_back(typed);
-    }
+    const bool are_columns = all_of(words(typed, ","), [&](const auto& name) { return is_column(tables, name); });
+    if (are_columns) append(hidden_columns, words(typed, ","));
+    if (!are_columns) hidden_rows.emplace_back(typed);
   }
-  for (auto& table : tables) wanted.apply(table, view.top, reader);
+  for (auto& table : tables) {
+    std::erase_if(table.rows, [&](const TableRow& row) {
+      const auto matches = [&](const Filter& filter) { return filter.matches(table, row); };
+      return (!kept_rows.empty() && !any_of(kept_rows, matches)) || any_of(hidden_rows, matches);
+    });
+    const auto sorted = column_named(table, sort);
+    if (sorted) sort_rows(table, *sorted, order);
+    if (view.top > 0) table.keep_rows(view.top);
+    std::vector<std::size_t> kept = chosen_columns(table, columns, reader, sorted);
+    for (const auto& name : hidden_columns) std::erase(kept, column_named(table, name));
+    table.keep_columns(kept);
+  }
 }
 
 }  // namespace gpuready

@@ -6,9 +6,9 @@ namespace gpuready {
 
 /// How the user wants tables arranged.
 struct View {
-  /// A column, with :asc or :desc if numbers are not to fall and texts to rise.
+  /// A column, optionally with :asc or :desc. By default numbers descend and texts ascend.
   std::string sort;
-  /// Rows stay if a text of theirs holds one of these, as it is or as a regular expression, in any case.
+  /// A row stays if its name holds one of these, as plain text or as a regular expression, in any case.
   Strings filters;
   /// Each is a list of columns, or else a filter for the rows to leave out.
   Strings hidden;
@@ -17,13 +17,10 @@ struct View {
   std::size_t top = 0;
 };
 
-/// Who reads a table. That settles which columns appear unasked.
+/// Who reads a table. That settles which columns appear by default.
 enum class Reader { person, spreadsheet, program };
 
-/// A column need not be in every table. Throws Error for one that is in none.
+/// Filters, sorts and cuts each table. A column need not be in every table. Throws Error for one that is in none.
 void arrange(std::vector<Table>& tables, const View& view, Reader reader);
-
-/// Whether a person is shown it unasked.
-bool shows_unasked(const Column& column);
 
 }  // namespace gpuready

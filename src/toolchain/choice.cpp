@@ -1,143 +1,59 @@
 #include "toolchain/choice.hpp"
 
-#include <algorithm>
-#include <tuple>
-
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "diagnose/rules.hpp"
+#include "diagnose/toolkit/toolkit.hpp"
 #include "diagnose/toolkit/toolkit_fit.hpp"
-#include "plan/system/bare.hpp"
-#include "plan/system/package_manager.hpp"
 
 namespace gpuready {
 namespace {
 
 using State = CompilerChoice::State;
 
-Refusal refusal_of(const Situation& situation, const Version& cuda, const ToolkitWish& wish) {
+Rejection::Reason judge_release(const Situation& situation, const Version& cuda, const ToolkitQuery& query) {
+  using enum Rejection::Reason;
   const Knowledge& knowledge = situation.knowledge;
-  for (const auto& gpu : situation.gpus) {
-    if (gpu.capability && !knowledge.cuda.compiles_for(cuda, *gpu.capability))
-      return {Refusal::gpu,
-              "compiles for " + (situation.gpus.size() > 1 ? "all of these GPUs" : situation.describe(gpu))};
-  }
+  if (!compiles_for_every_gpu(situation, cuda)) return no_code_for_gpu;
   // An engine compares even the minor version with the driver's.
   if (too_old_for_cuda(knowledge, situation.driver, cuda) ||
-      (wish.in_image && situation.driver.cuda && *situation.driver.cuda < cuda))
-    return {Refusal::driver, "runs under " + situation.describe_driver()};
-  if (wish.compiles && glibc_clash(situation, cuda) != nullptr)
-    return {Refusal::system,
-            strf("that suits the GPU and the driver compiles against glibc {}", situation.machine.system.glibc->str())};
-  return {};
+      (query.in_image && situation.driver.cuda && *situation.driver.cuda < cuda))
+    return driver_too_old;
+  return query.compiles && glibc_clash(situation, cuda) != nullptr ? glibc : none;
 }
 
 std::string conda_in_use(const Machine& machine) {
   const Toolkit* selected = machine.selected_toolkit();
-  if (selected == nullptr || selected->origin != "conda")
+  if (selected == nullptr || selected->origin != Toolkit::Origin::conda)
     return machine.workplace ? machine.workplace->conda_prefix : "";
   return file_name(selected->root) == "Library" ? parent_path(selected->root) : selected->root;
 }
 
-Source source_of(const Situation& situation, const Version& cuda, const ToolkitWish& wish) {
+Source source_of(const Situation& situation, const Version& cuda, const ToolkitQuery& query) {
   const Machine& machine = situation.machine;
   const ToolkitSources sources = situation.knowledge.install.sources(cuda);
-  if (wish.in_image) {
+  if (query.in_image) {
     const auto name = situation.knowledge.containers.cuda_image(cuda, "");
     return name && contains(*name, ":" + cuda.str() + ".") ? Source::image : Source::by_hand;
   }
-  if (sources.conda && !conda_in_use(machine).empty() && !wish.as_user) return Source::conda;
-  const Distribution* distribution = PackageManager(situation).distribution();
-  if (!wish.as_user && machine.system.windows && !sources.installer.empty()) return Source::installer;
-  if (!wish.as_user && distribution != nullptr && satisfies(cuda, distribution->toolkits)) return Source::packages;
+  if (sources.conda && !conda_in_use(machine).empty() && !query.as_user) return Source::conda;
+  const Distribution* distribution = distribution_of(situation);
+  if (!query.as_user && machine.system.windows && !sources.installer.empty()) return Source::installer;
+  if (!query.as_user && distribution != nullptr && satisfies(cuda, distribution->toolkits)) return Source::packages;
   return sources.labels.empty() || machine.system.musl ? Source::by_hand : Source::archives;
 }
 
-std::string title_of(const Knowledge& knowledge, const Version& toolset) {
+std::string toolset_title(const Knowledge& knowledge, const Version& toolset) {
   return strf("Visual Studio {} (MSVC {})", knowledge.windows.toolset(toolset).year, toolset.first(2).str());
 }
 
 CompilerChoice choose_msvc(const Situation& situation, const Toolkit& toolkit) {
   if (const auto accepted = accepted_toolsets(situation, toolkit); !accepted.empty())
-    return {title_of(situation.knowledge, accepted.back().toolset->version)};
+    return {toolset_title(situation.knowledge, accepted.back().toolset->version)};
   const ToolsetInfo* offer = toolset_to_install(situation.knowledge, toolkit);
   if (offer == nullptr) return {"Visual Studio", State::by_hand};
-  return {title_of(situation.knowledge, *offer->install),
+  return {toolset_title(situation.knowledge, *offer->install),
           offer->component.empty() ? State::by_hand : State::to_install};
-}
-
-std::vector<ToolkitChoice> kept_toolkits(const Situation& situation, const ToolkitWish& wish) {
-  std::vector<ToolkitChoice> kept;
-  if (!wish.may_keep || !situation.machine.toolkits) return kept;
-  for (const auto& toolkit : *situation.machine.toolkits) {
-    if (!toolkit.version || !satisfies(*toolkit.version, wish.specifiers) || toolkit.origin == "wheels") continue;
-    if (wish.compiles ? toolkit_suits(situation, toolkit)
-                      : toolkit.missing_parts.empty() && !refusal_of(situation, *toolkit.version, wish))
-      kept.push_back({*toolkit.version, Source::kept, &toolkit,
-                      toolkit.origin == "conda" ? conda_in_use(situation.machine) : "",
-                      wish.compiles ? choose_compiler(situation, toolkit) : CompilerChoice()});
-  }
-  return kept;
-}
-
-/// The newest that the driver covers in full, and failing that the oldest.
-std::pair<bool, int> merit(const Situation& situation, const Version& cuda) {
-  const int number = cuda.major_part() * 100 + cuda.minor_part();
-  return reads_ptx_of(situation, cuda) ? std::pair(true, number) : std::pair(false, -number);
-}
-
-bool suits(const Situation& situation, const CudnnRelease& release, int cuda_major) {
-  return has(release.cuda_majors, cuda_major) && all_of(situation.gpus, [&](const Gpu& gpu) {
-           return !gpu.capability || (*gpu.capability >= release.lowest &&
-                                      gpu.capability->number <= release.highest.value_or(gpu.capability->number));
-         });
-}
-
-}  // namespace
-
-std::vector<ToolkitChoice> offered_toolkits(const Situation& situation, const ToolkitWish& wish, Refusal& refusal) {
-  const Machine& machine = situation.machine;
-  std::vector<ToolkitChoice> offered = kept_toolkits(situation, wish);
-  for (const auto& release : situation.knowledge.cuda.releases()) {
-    if (!release.has_toolkit || !satisfies(release.version, wish.specifiers)) continue;
-    ToolkitChoice choice{release.version, source_of(situation, release.version, wish)};
-    Refusal own = refusal_of(situation, choice.cuda, wish);
-    if (!own && wish.in_image && choice.source != Source::image)
-      own = {Refusal::gpu, "that suits the GPU has an image"};
-    if (choice.source == Source::conda) choice.conda_prefix = conda_in_use(machine);
-    if (wish.in_image || (choice.source == Source::conda && !machine.system.windows)) {
-      choice.compiler.name = wish.in_image ? "the image's GCC" : "conda's GCC";
-    } else if (!own && wish.compiles) {
-      choice.compiler = choose_compiler(situation, {.version = choice.cuda});
-    }
-    own ? refusal.keep_nearest(std::move(own)) : offered.push_back(std::move(choice));
-  }
-  const auto rank = [&](const ToolkitChoice& choice) {
-    // Changing the toolkit is cheaper than adding a Visual Studio.
-    const bool keeps_studio = machine.system.windows && choice.compiler.state == State::at_hand;
-    return std::tuple(choice.source != Source::by_hand && choice.compiler.state != State::by_hand, keeps_studio,
-                      choice.kept != nullptr, choice.source == Source::conda, reads_ptx_of(situation, choice.cuda),
-                      choice.source, choice.kept != nullptr && choice.kept == machine.selected_toolkit(),
-                      machine.system.windows ? State::at_hand : choice.compiler.state, merit(situation, choice.cuda));
-  };
-  std::stable_sort(offered.begin(), offered.end(), [&](const auto& a, const auto& b) { return rank(a) > rank(b); });
-  return offered;
-}
-
-std::optional<Version> choose_toolkit(const Situation& situation, const std::string& specifiers) {
-  const Situation driven = with_working_driver(situation);
-  Refusal ignored;
-  std::optional<Version> best;
-  for (const auto& choice : offered_toolkits(driven, {.specifiers = specifiers, .may_keep = false}, ignored)) {
-    if (!best || merit(driven, choice.cuda) > merit(driven, *best)) best = choice.cuda;
-  }
-  return best;
-}
-
-bool reads_ptx_of(const Situation& situation, const Version& cuda) {
-  const CudaRelease* release = situation.knowledge.cuda.release(cuda);
-  return release == nullptr || !too_old_for_ptx(situation.knowledge, situation.driver, release->ptx);
 }
 
 CompilerChoice choose_compiler(const Situation& situation, const Toolkit& toolkit) {
@@ -149,17 +65,110 @@ CompilerChoice choose_compiler(const Situation& situation, const Toolkit& toolki
   const auto own = system_gcc(situation);
   const auto newest = newest_gcc(situation.knowledge, toolkit);
   if (!newest || !own || own <= newest) return {own ? strf("GCC {}", *own) : "GCC"};
-  const auto& others = situation.machine.other_compilers;
-  if (const auto past = others.upper_bound(*newest); past != others.begin())
-    return {strf("GCC {}", std::prev(past)->first)};
+  if (const auto* other = other_gcc(situation.machine, newest)) return {strf("GCC {}", other->first)};
   const auto side = side_gcc(situation, *newest);
   return {strf("GCC {}", side.value_or(*newest)), side ? State::to_install : State::by_hand};
+}
+
+std::vector<ToolkitChoice> kept_toolkits(const Situation& situation, const ToolkitQuery& query) {
+  std::vector<ToolkitChoice> kept;
+  if (!query.may_keep || !situation.machine.toolkits) return kept;
+  for (const auto& toolkit : *situation.machine.toolkits) {
+    if (!toolkit.version || !satisfies(*toolkit.version, query.specifiers) || toolkit.origin == Toolkit::Origin::wheels)
+      continue;
+    if (query.compiles ? toolkit_suits(situation, toolkit)
+                       : toolkit.missing_parts.empty() &&
+                             judge_release(situation, *toolkit.version, query) == Rejection::Reason::none)
+      kept.push_back({*toolkit.version, Source::kept, &toolkit,
+                      toolkit.origin == Toolkit::Origin::conda ? conda_in_use(situation.machine) : "",
+                      query.compiles ? choose_compiler(situation, toolkit) : CompilerChoice()});
+  }
+  return kept;
+}
+
+/// Ranks highest the newest release that the driver covers in full, and failing that the oldest.
+std::pair<bool, int> rank_release(const Situation& situation, const Version& cuda) {
+  const int number = cuda.major_part() * 100 + cuda.minor_part();
+  return reads_ptx_of(situation, cuda) ? std::pair(true, number) : std::pair(false, -number);
+}
+
+bool cudnn_suits(const Situation& situation, const CudnnRelease& release, int cuda_major) {
+  return has(release.cuda_majors, cuda_major) && all_of(situation.capabilities(), [&](ComputeCapability gpu) {
+           return gpu >= release.lowest && gpu.number <= release.highest.value_or(gpu.number);
+         });
+}
+
+}  // namespace
+
+ToolkitOffers offered_toolkits(const Situation& situation, const ToolkitQuery& query) {
+  using Why = Rejection::Reason;
+  const Machine& machine = situation.machine;
+  ToolkitOffers offers{kept_toolkits(situation, query)};
+  for (const auto& release : situation.knowledge.cuda.releases()) {
+    if (!release.has_toolkit || !satisfies(release.version, query.specifiers)) continue;
+    Why reason = judge_release(situation, release.version, query);
+    const Source source = reason == Why::none ? source_of(situation, release.version, query) : Source::by_hand;
+    if (reason == Why::none && query.in_image && source != Source::image) reason = Why::no_image;
+    offers.rejection.keep_nearest({reason});
+    if (reason != Why::none) continue;
+    ToolkitChoice& choice = offers.choices.emplace_back(ToolkitChoice{release.version, source});
+    if (source == Source::conda) choice.conda_prefix = conda_in_use(machine);
+    if (query.in_image || (source == Source::conda && !machine.system.windows)) {
+      choice.compiler.name = "GCC";  // the image's, or conda's
+    } else if (query.compiles) {
+      choice.compiler = choose_compiler(situation, {.version = choice.cuda});
+    }
+  }
+  const auto rank = [&](const ToolkitChoice& choice) {
+    // Changing the toolkit is cheaper than adding a Visual Studio.
+    const bool keeps_studio = machine.system.windows && choice.compiler.state == State::installed;
+    return std::tuple(choice.source != Source::by_hand && choice.compiler.state != State::by_hand, keeps_studio,
+                      choice.kept != nullptr, choice.source == Source::conda, reads_ptx_of(situation, choice.cuda),
+                      choice.source, choice.kept != nullptr && choice.kept == machine.selected_toolkit(),
+                      machine.system.windows ? State::installed : choice.compiler.state,
+                      rank_release(situation, choice.cuda));
+  };
+  std::stable_sort(offers.choices.begin(), offers.choices.end(),
+                   [&](const auto& a, const auto& b) { return rank(a) > rank(b); });
+  return offers;
+}
+
+std::optional<Version> choose_toolkit(const Situation& situation, const std::string& specifiers) {
+  const Situation driven = with_working_driver(situation);
+  std::optional<Version> best;
+  for (const auto& choice : offered_toolkits(driven, {.specifiers = specifiers, .may_keep = false}).choices) {
+    if (!best || rank_release(driven, choice.cuda) > rank_release(driven, *best)) best = choice.cuda;
+  }
+  return best;
+}
+
+std::string any_release_of(std::optional<int> major_version) {
+  return major_version ? strf("=={}.*", *major_version) : "";
+}
+
+bool compiles_for_every_gpu(const Situation& situation, const Version& cuda) {
+  return all_of(situation.capabilities(), [&](auto gpu) { return situation.knowledge.cuda.compiles_for(cuda, gpu); });
+}
+
+bool reads_ptx_of(const Situation& situation, const Version& cuda) {
+  const CudaRelease* release = situation.knowledge.cuda.release(cuda);
+  return release == nullptr || !too_old_for_ptx(situation.knowledge, situation.driver, release->ptx);
+}
+
+const Distribution* distribution_of(const Situation& situation) {
+  const System& system = situation.machine.system;
+  return situation.knowledge.platforms.distribution(system.family, system.release.value_or(Version()));
+}
+
+const BareSystem* bare_system_of(const Situation& situation) {
+  const System& system = situation.machine.system;
+  return situation.knowledge.install.system(system.family, system.release.value_or(Version()));
 }
 
 const ToolsetInfo* toolset_to_install(const Knowledge& knowledge, const Toolkit& toolkit) {
   const ToolsetInfo* offer = nullptr;
   for (const auto& info : knowledge.windows.toolsets) {
-    if (info.install && msvc_refusal(knowledge, toolkit, {*info.install}).empty()) offer = &info;
+    if (info.install && !msvc_refusal(knowledge, toolkit, {*info.install})) offer = &info;
   }
   return offer;
 }
@@ -167,13 +176,17 @@ const ToolsetInfo* toolset_to_install(const Knowledge& knowledge, const Toolkit&
 std::optional<int> system_gcc(const Situation& situation) {
   const Machine& machine = situation.machine;
   if (machine.workplace && machine.workplace->gcc) return machine.workplace->gcc;
-  const BareSystem* bare =
-      situation.knowledge.install.system(machine.system.family, machine.system.release.value_or(Version()));
+  const BareSystem* bare = bare_system_of(situation);
   return bare == nullptr ? std::nullopt : bare->gcc;
 }
 
+const std::pair<const int, std::string>* other_gcc(const Machine& machine, std::optional<int> newest) {
+  const auto past = newest ? machine.other_compilers.upper_bound(*newest) : machine.other_compilers.end();
+  return past == machine.other_compilers.begin() ? nullptr : &*std::prev(past);
+}
+
 std::optional<int> side_gcc(const Situation& situation, int newest) {
-  const Distribution* distribution = PackageManager(situation).distribution();
+  const Distribution* distribution = distribution_of(situation);
   std::optional<int> offered;
   for (const int major : distribution == nullptr ? std::vector<int>() : distribution->gcc) {
     if (major <= newest) offered = major;
@@ -182,11 +195,11 @@ std::optional<int> side_gcc(const Situation& situation, int newest) {
 }
 
 std::optional<CudnnChoice> choose_cudnn(const Situation& situation, const ToolkitChoice& toolkit,
-                                        const ToolkitWish& wish) {
+                                        const ToolkitQuery& query) {
   const Machine& machine = situation.machine;
   const int major = toolkit.cuda.major_part();
-  for (const auto& cudnn : wish.may_keep ? machine.cudnns.value_or(std::vector<Cudnn>()) : std::vector<Cudnn>()) {
-    if (cudnn.version && satisfies(*cudnn.version, wish.specifiers) && cudnn.cuda_major.value_or(major) == major &&
+  for (const auto& cudnn : query.may_keep ? machine.cudnns.value_or(std::vector<Cudnn>()) : std::vector<Cudnn>()) {
+    if (cudnn.version && satisfies(*cudnn.version, query.specifiers) && cudnn.cuda_major.value_or(major) == major &&
         !judge_cudnn(situation, cudnn, nullptr))
       return CudnnChoice{*cudnn.version, Source::kept};
   }
@@ -194,21 +207,19 @@ std::optional<CudnnChoice> choose_cudnn(const Situation& situation, const Toolki
   const int in_image = situation.knowledge.containers.cudnn_in_image(toolkit.cuda).second;
   const CudnnRelease* best = nullptr;
   for (const auto& release : releases) {
-    if (suits(situation, release, major) && satisfies(release.version, wish.specifiers) &&
-        (!wish.in_image || release.version.major_part() == in_image))
+    if (cudnn_suits(situation, release, major) && satisfies(release.version, query.specifiers) &&
+        (!query.in_image || release.version.major_part() == in_image))
       best = &release;
   }
   if (best == nullptr) return std::nullopt;
-  if (wish.in_image) return CudnnChoice{{in_image}, Source::image};
-  const bool packaged =
-      !wish.as_user && PackageManager(situation).distribution() != nullptr && best->version.major_part() >= 9;
-  return CudnnChoice{best->version,
-                     !toolkit.conda_prefix.empty() ? Source::conda
-                     : packaged                    ? Source::packages
-                     : best->archived              ? Source::archives
-                                                   : Source::by_hand,
-                     best != &releases.back() ||
-                         contains(replace_all(wish.specifiers, ".*", ""), strf("=={}.", best->version.major_part()))};
+  if (query.in_image) return CudnnChoice{{in_image}, Source::image};
+  Source source = best->archived ? Source::archives : Source::by_hand;
+  if (!query.as_user && distribution_of(situation) != nullptr && best->version.major_part() >= 9)
+    source = Source::packages;
+  if (!toolkit.conda_prefix.empty()) source = Source::conda;
+  const bool names_series =
+      contains(replace_all(query.specifiers, ".*", ""), strf("=={}.", best->version.major_part()));
+  return CudnnChoice{best->version, source, best != &releases.back() || names_series};
 }
 
 }  // namespace gpuready

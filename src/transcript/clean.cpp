@@ -76,15 +76,12 @@ std::size_t unescape_one(std::string_view rest, bool escaped, std::string& out) 
   return 1;
 }
 
-bool is_control_or_escape(unsigned char c) { return c < ' ' || c == '\\' || c == '&'; }
-
 bool has_shape(std::string_view text, std::string_view shape) {
   if (text.size() < shape.size()) return false;
   for (std::size_t i = 0; i < shape.size(); ++i) {
-    const bool fits = shape[i] == '9'   ? is_digit(text[i])
-                      : shape[i] == 'a' ? is_letter(text[i])
-                                        : shape[i] == '.' || shape[i] == text[i];
-    if (!fits) return false;
+    if (shape[i] == '9' && !is_digit(text[i])) return false;
+    if (shape[i] == 'a' && !is_letter(text[i])) return false;
+    if (shape[i] != '9' && shape[i] != 'a' && shape[i] != '.' && shape[i] != text[i]) return false;
   }
   return true;
 }
@@ -95,14 +92,15 @@ std::size_t through(std::string_view text, std::string_view end, std::size_t wit
   return at == std::string_view::npos ? 0 : at + end.size();
 }
 
-/// A date or a time, Slurm's "0: " or MSBuild's "1>".
+/// Returns the length of a leading date or time, Slurm's "0: " or MSBuild's "1>".
 std::size_t stamp_length(std::string_view line) {
   if (has_shape(line, "9999.99.99.99:99") || has_shape(line, "9999.99.99 ") || has_shape(line, "99:99:99"))
     return through(line, " ", 40);
   return has_shape(line, "9: ") || has_shape(line, "9>") ? 2 : 0;
 }
 
-/// A time, a rank or a pod. Other brackets, such as "[pip3]", belong to the message.
+/// Returns the length of a bracket with a time, a rank or a pod. Other brackets, such as "[pip3]", belong to the
+/// message.
 std::size_t bracket_length(std::string_view line) {
   const bool prefix = has_shape(line, "[9") || line.starts_with("[ ") || line.starts_with("[rank") ||
                       line.starts_with("[pod/") || has_shape(line, "[aaa aaa .9 99:");
@@ -161,7 +159,9 @@ LineKind kind_of(std::string_view line) {
 void unescape(std::string_view line, std::string& out) {
   out.clear();
   const bool escaped = spells_line_ends(line);
-  const auto special = [](unsigned char c) { return is_control_or_escape(c) || c == 0xE2 || c == 0xC2 || c == 0xEF; };
+  const auto special = [](unsigned char c) {
+    return c < ' ' || c == '\\' || c == '&' || c == 0xE2 || c == 0xC2 || c == 0xEF;
+  };
   while (!line.empty()) {
     const std::size_t plain = std::find_if(line.begin(), line.end(), special) - line.begin();
     out.append(line.substr(0, plain));

@@ -9,7 +9,7 @@ namespace gpuready {
 
 struct LineKind {
   bool beyond_ascii = false;
-  /// It has control characters, backslashes or entities.
+  /// The line has control characters, backslashes or entities.
   bool has_escapes = false;
 };
 LineKind kind_of(std::string_view line);
@@ -18,15 +18,15 @@ LineKind kind_of(std::string_view line);
 /// ends become line ends.
 void unescape(std::string_view line, std::string& out);
 
-/// Without what loggers, container engines and Markdown put before each line.
+/// Returns `line` without what loggers, container engines and Markdown put before each line.
 std::string_view without_prefixes(std::string_view line);
 
-/// Lower case, with no blanks, quotes or bars, so that a message matches however it was wrapped or quoted. Only two
-/// numbers stay apart. Backslashes become slashes.
+/// Appends `text` in lower case, with no blanks, quotes or bars, so that a message matches however it was wrapped or
+/// quoted. Only two numbers stay apart. Backslashes become slashes.
 void append_squeezed(std::string_view text, std::string& out);
-/// Where the character that became `out[index]` stands in `text`.
+/// Returns where the character that became `out[index]` stands in `text`.
 std::size_t unsqueezed_offset(std::string_view text, std::size_t index);
-/// A pattern as it is written in the tables, for squeezed text.
+/// Turns a pattern of the tables into a regular expression for squeezed text.
 std::string squeezed_pattern(std::string_view pattern);
 
 }  // namespace gpuready

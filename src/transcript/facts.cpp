@@ -1,6 +1,7 @@
 #include "transcript/facts.hpp"
 
 #include "base/list.hpp"
+#include "msg/transcript.hpp"
 
 namespace gpuready {
 namespace {
@@ -31,6 +32,14 @@ std::optional<Version> FactReader::version(const char* source, std::string_view 
 }
 
 bool FactReader::says(std::string_view pattern) const { return loose(pattern).in(text); }
+
+Message describe_source(const std::string& source) {
+  if (source == fact_source::log) return msg::source_log();
+  if (source == fact_source::environment) return msg::source_environment();
+  if (source == fact_source::banner) return msg::source_banner();
+  if (source == fact_source::package_list) return msg::source_package_list();
+  return source == fact_source::snapshot ? msg::source_snapshot() : verbatim(source);
+}
 
 Transcript read_facts(const Knowledge& knowledge, std::string_view text, Origin origin) {
   Transcript transcript{.machine = {.all_libraries_seen = false, .from_text = true}};

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <array>
 
-#include "base/format.hpp"
 #include "base/list.hpp"
+#include "msg/transcript.hpp"
 #include "transcript/facts.hpp"
 
 namespace gpuready {
@@ -11,8 +11,8 @@ namespace {
 
 using Gpus = std::vector<Gpu>;
 
-/// nvidia-smi cuts long names short, as in "GeForce GTX 108...".
-Gpu named(const Knowledge& knowledge, std::string_view typed) {
+/// Looks a GPU up by its name. nvidia-smi cuts long names short, as in "GeForce GTX 108...".
+Gpu gpu_from_name(const Knowledge& knowledge, std::string_view typed) {
   Gpu gpu{.name = join(words(typed), " ")};
   const std::string whole(before(gpu.name, "..."));
   Strings attempts{whole};
@@ -28,7 +28,8 @@ Gpu named(const Knowledge& knowledge, std::string_view typed) {
 
 std::optional<Gpu::Mode> mode_of(const std::string& word) {
   if (word.empty()) return std::nullopt;
-  return word == "Default" ? Gpu::Mode::shared : word == "Prohibited" ? Gpu::Mode::prohibited : Gpu::Mode::exclusive;
+  if (word == "Default") return Gpu::Mode::shared;
+  return word == "Prohibited" ? Gpu::Mode::prohibited : Gpu::Mode::exclusive;
 }
 
 Gpus from_table(FactReader& reader) {
@@ -38,7 +39,7 @@ Gpus from_table(FactReader& reader) {
           "nvidia-smi",
           R"(\| \d+\s+([A-Za-z][^|]*?)(?:\s+(?:On|Off|WDDM|TCC|MCDM))? \| (?:\w{4})?(\w{4}:\w\w:\w\w\.\d)[^|]*\|[^|]*\|)"
           R"((?: \|[^|]*\| (\d+) Mi?B / (\d+) Mi?B \|[^|]*?(Default|E\. Process|E\. Thread|Prohibited))?)")) {
-    Gpu gpu = named(reader.knowledge, row[0]);
+    Gpu gpu = gpu_from_name(reader.knowledge, row[0]);
     gpu.address = lower(row[1]);
     if (any_of(gpus, [&](const Gpu& seen) { return seen.address == gpu.address; })) continue;
     const auto used = parse_number(row[2]);
@@ -61,7 +62,8 @@ Gpus from_pci_list(FactReader& reader) {
            "lspci", R"((\w\w:\w\w\.\d) (?:VGA compatible|3D) controller(?: \[030[02]\])?: NVIDIA Corporation ([^\n]*))"
                     R"((?:\n(?:[A-Z][a-zA-Z/][^\n]*\n){0,24}?Kernel driver in use: (\S+))?)")) {
     static const Pattern id(R"((?:\[10de:|^Device )([0-9a-f]{4}))");
-    Gpu gpu = named(reader.knowledge, contains(row[1], "[") ? before(after(row[1], "["), "]") : before(row[1], "("));
+    Gpu gpu =
+        gpu_from_name(reader.knowledge, contains(row[1], "[") ? before(after(row[1], "["), "]") : before(row[1], "("));
     if (const auto match = id.first(row[1])) {
       gpu.pci_id = static_cast<unsigned>(parse_number(match->groups[0], 16).value_or(0));
       gpu.name = reader.knowledge.gpus.name_of(*gpu.pci_id).value_or("NVIDIA GPU 10de:" + match->groups[0]);
@@ -76,7 +78,7 @@ Gpus from_pci_list(FactReader& reader) {
 
 struct Listing {
   const char* source;
-  /// Its groups are the GPU's number, its name and its capability. The first and the last may be empty.
+  /// The groups are the GPU's number, its name and its capability. The first and the last may be empty.
   const char* pattern;
 };
 
@@ -86,12 +88,12 @@ constexpr std::array<Listing, 9> listings{{
      R"(\bGPU (\d+) : ((?:NVIDIA|GeForce|Tesla|Quadro|TITAN|GRID|[A-Z]\d{2,3})[^\n(,:]{0,50})(?:\(UUID|$)())"},
     {"nvidia-smi", R"(()Product Name : ((?:NVIDIA|GeForce|Tesla|Quadro|TITAN|GRID|[A-Z]\d{2,3})[^\n]{0,50})())"},
     {"nvidia-smi", R"(^(?:(\d+), )?((?:NVIDIA|GeForce|Tesla|Quadro)[^\n,:]{2,50}),\x20(?:(\d{1,2}\.\d)\b|\d{3}))"},
-    {"the log", R"(Device (\d+): ([^\n,]{3,60}), compute capability (\d+\.\d))"},
-    {"the log", R"(device: (\d+), name: ([^\n,]{3,60}), pci bus id: \S+ compute capability: (\d+\.\d))"},
-    {"the log", R"(()((?:NVIDIA|GeForce|Tesla|Quadro)[\w\x20-]{2,50}?) with CUDA capability sm_(\d+))"},
-    {"the log",
+    {fact_source::log, R"(Device (\d+): ([^\n,]{3,60}), compute capability (\d+\.\d))"},
+    {fact_source::log, R"(device: (\d+), name: ([^\n,]{3,60}), pci bus id: \S+ compute capability: (\d+\.\d))"},
+    {fact_source::log, R"(()((?:NVIDIA|GeForce|Tesla|Quadro)[\w\x20-]{2,50}?) with CUDA capability sm_(\d+))"},
+    {fact_source::log,
      R"(GPU (\d+) ([^\n(]{3,60}?) (?:which is of (?:cuda|compute) capability (?:\(CC\))?|\(arch=) (\d+\.\d))"},
-    {"the log", R"re(library=(?:cuda|CUDA)()[^\n]{0,80}?(?:description|name)="([^"]{3,60})"())re"},
+    {fact_source::log, R"re(library=(?:cuda|CUDA)()[^\n]{0,80}?(?:description|name)="([^"]{3,60})"())re"},
 }};
 
 Gpus from_listing(FactReader& reader, const Listing& listing) {
@@ -99,10 +101,10 @@ Gpus from_listing(FactReader& reader, const Listing& listing) {
   std::vector<Strings> seen;
   for (const auto& row : reader.all(listing.source, listing.pattern)) {
     constexpr std::size_t most_gpus = 64;
-    const bool may_repeat = !row[0].empty() || std::string_view(listing.source) == "the log";
+    const bool may_repeat = !row[0].empty() || std::string_view(listing.source) == fact_source::log;
     if ((may_repeat && has(seen, row)) || gpus.size() == most_gpus) continue;
     seen.push_back(row);
-    gpus.push_back(named(reader.knowledge, row[1]));
+    gpus.push_back(gpu_from_name(reader.knowledge, row[1]));
     if (const auto capability = ComputeCapability::parse(row[2])) gpus.back().capability = capability;
   }
   return gpus;
@@ -131,13 +133,14 @@ std::vector<DkmsModule> dkms_modules(FactReader& reader) {
 }
 
 /// A Kernel with no module says that none is loaded, so one is made only where the text shows that.
-void read_kernel(FactReader& reader, bool unreachable) {
+void read_kernel_module(FactReader& reader, bool unreachable) {
   Machine& machine = reader.machine;
   Kernel kernel{.dkms = dkms_modules(reader)};
   const Strings banner = reader.first(
-      "the module's banner", R"((?:version:|loading) NVIDIA UNIX (Open)?[^\n]{0,40}?\s(\d{3}\.\d+(?:\.\d+)?))");
+      fact_source::banner, R"((?:version:|loading) NVIDIA UNIX (Open)?[^\n]{0,40}?\s(\d{3}\.\d+(?:\.\d+)?))");
   if (!banner.empty())
-    kernel.module = KernelModule{Version::parse(banner[1]), banner[0].empty() ? "proprietary" : "open"};
+    kernel.module =
+        KernelModule{Version::parse(banner[1]), banner[0].empty() ? ModuleFlavour::proprietary : ModuleFlavour::open};
   if (const Strings state = reader.first("mokutil", R"(Secure ?Boot (enabled|disabled)$)"); !state.empty())
     kernel.secure_boot = state[0] == "enabled";
   if (!kernel.dkms.empty()) {
@@ -193,18 +196,18 @@ void read_driver(FactReader& reader) {
   if (!driver.reported_cuda)
     driver.reported_cuda = reader.version("deviceQuery", R"(CUDA Driver Version / Runtime Version ([1-9]\d?\.\d))");
   if (!driver.reported_cuda)
-    driver.reported_cuda =
-        from_packed(reader.first("the log", R"((?:CUDA Driver Version :|is too old \(found version) (\d{4,5})\b)"));
+    driver.reported_cuda = from_packed(
+        reader.first(fact_source::log, R"((?:CUDA Driver Version :|is too old \(found version) (\d{4,5})\b)"));
 
   const bool unreachable = reader.says("NVIDIA-SMI has failed because it couldn't communicate");
   if (unreachable) {
     add_once(reader.sources, "nvidia-smi");
-    driver.nvml_call = DriverCall{.code = 9, .detail = "driver not loaded"};
+    driver.nvml_call = DriverCall{.code = 9, .detail = msg::driver_not_loaded()};
   } else if (driver.reported_version && !reader.says("Failed to initialize NVML")) {
     driver.nvml_call.emplace();
   }
   if (reader.says(R"(Is CUDA available : (?:True|Yes)|Result = PASS)")) driver.cuda_call.emplace();
-  read_kernel(reader, unreachable);
+  read_kernel_module(reader, unreachable);
 }
 
 }  // namespace gpuready

@@ -1,5 +1,4 @@
-// collect_env's system lines, uname, ver and wsl -l -v.
-#include "base/list.hpp"
+// collect_env's system lines, uname, ver, wsl -l -v, and the versions of nvcc and gcc.
 #include "transcript/facts.hpp"
 
 namespace gpuready {
@@ -68,9 +67,31 @@ void read_system(FactReader& reader, Origin origin) {
   machine.system.windows =
       origin.windows && !machine.wsl && machine.system.family.empty() && machine.system.kernel.empty();
   machine.system.in_container = origin.container;
-  if (const Strings hidden = reader.first("the environment", R"(CUDA_VISIBLE_DEVICES=(?:""|''|"?(-1)))");
+  if (const Strings hidden = reader.first(fact_source::environment, R"(CUDA_VISIBLE_DEVICES=(?:""|''|"?(-1)))");
       !hidden.empty())
     machine.system.variables = {{"CUDA_VISIBLE_DEVICES", hidden[0]}};
+}
+
+void read_toolkit(FactReader& reader) {
+  auto version = reader.version("nvcc -V", R"(Cuda compilation tools, release (\d+\.\d+))");
+  if (!version) version = reader.version("collect_env", R"(CUDA runtime version : (\d+\.\d+)\.\d)");
+  const auto from_cmake = reader.version("CMake", R"(CUDA compiler identification is NVIDIA (\d+\.\d+))");
+  if (!version && !from_cmake) return;
+  Toolkit toolkit{.root = "the toolkit",
+                  .origin = Toolkit::Origin::nvidia,
+                  .version = version ? version : from_cmake,
+                  .nvcc_version = reader.version("nvcc -V", R"(Cuda compilation tools, release [\d.]+, V([\d.]+\d))"),
+                  .nvcc = "nvcc",
+                  .on_path = true};
+  // CMake names nvcc's version only after it has compiled something, so then the host compiler is accepted.
+  const auto gcc =
+      reader.version("gcc --version", R"(^(?:GCC version : |gcc\x20|g\+\+\x20)\([^)\n]*\) (\d+\.\d+\.\d+))");
+  if (gcc && !from_cmake && !reader.machine.system.windows)
+    toolkit.compiler = HostCompiler{.name = "gcc", .path = "gcc", .version = gcc};
+  if (from_cmake && toolkit.version == from_cmake)
+    toolkit.headers_version =
+        reader.version("CMake", R"(Found CUDA(?:Toolkit)?: [^\n]*\(found (?:suitable)? version "(\d+\.\d+))");
+  reader.machine.toolkits = {toolkit};
 }
 
 }  // namespace gpuready

@@ -1,14 +1,15 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
 
 namespace gpuready {
 
-/// Cuts a stream of bytes into lines. A UTF-16 line comes out as UTF-8, even between narrow ones: wsl.exe and
-/// PowerShell's `>>` make such mixtures. It holds one piece at a time, so a line may have any length.
+/// Cuts a stream of bytes into lines. It holds one piece at a time, so a line may have any length.
+///
+/// wsl.exe and PowerShell's `>>` put UTF-16 lines among others, and no decoder reads such a mixture. So a line that
+/// follows a byte order mark, or that ends in UTF-16LE's line end, is decoded by itself. Any other comes out as it is.
 class LineReader {
  public:
   static constexpr std::size_t longest_piece = 8192;
@@ -20,17 +21,15 @@ class LineReader {
   void finish();
 
  private:
-  /// Hands on one piece from the start of `rest`, and returns its length.
+  /// Passes on one piece from the start of `rest`, and returns its length.
   std::size_t take_one(std::string_view rest);
-  /// The length of the UTF-16 piece that starts `rest`; 0 if it is not UTF-16.
-  [[nodiscard]] std::size_t wide_length(std::string_view rest) const;
+  /// Returns the length of the UTF-16 piece that starts `rest`, or 0.
+  [[nodiscard]] std::size_t utf16_length(std::string_view rest) const;
   void drain(std::size_t keep);
 
   std::function<void(std::string_view, bool)> take_;
   std::string pending_;
-  bool started_ = false;
-  /// A byte order mark, or the line before, says UTF-16.
-  bool wide_ = false;
+  bool marked_ = false;
   bool big_endian_ = false;
 };
 

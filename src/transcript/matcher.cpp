@@ -38,7 +38,7 @@ void Matcher::add(std::string_view line, std::uint64_t number) {
   text_.append(line).push_back(' ');
   if (text_.size() < block_size) return;
 
-  search(false);
+  search(Block::more_follow);
   auto kept = lines_.end() - 1;
   while (kept != lines_.begin() && squeezed_.size() - kept->in_squeezed < overlap &&
          text_.size() - kept->in_text < block_size / 4)
@@ -52,15 +52,15 @@ void Matcher::add(std::string_view line, std::uint64_t number) {
 
 void Matcher::finish() {
   squeezed_.push_back(' ');  // so that \D matches after a number that ends the text
-  search(true);
+  search(Block::last);
 }
 
-void Matcher::search(bool last) {
+void Matcher::search(Block block) {
   for (const int index : patterns_.candidates(squeezed_)) {
     Progress& progress = progress_[index];
     for (std::size_t from = 0; progress.matches_left > 0; --progress.matches_left) {
       const auto match = patterns_.first(index, squeezed_, from);
-      if (!match || lines_.empty() || (!last && match->end == squeezed_.size())) break;
+      if (!match || lines_.empty() || (block != Block::last && match->end == squeezed_.size())) break;
       from = std::max(match->end, from + 1);
       const std::string value = join(match->groups, "");
       if (!any_of(progress.sightings, [&](const Sighting& seen) { return seen.value == value; }))

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <map>
-#include <string>
-#include <vector>
 
 #include "base/pattern.hpp"
 #include "machine/transcript.hpp"
@@ -25,7 +23,7 @@ class Matcher {
   void add(std::string_view line, std::uint64_t number);
   void finish();
 
-  /// In the order of the text.
+  /// Returns where `pattern` matched, in the order of the text.
   [[nodiscard]] const std::vector<Sighting>& sightings(const std::string& pattern) const;
 
  private:
@@ -36,12 +34,14 @@ class Matcher {
   };
   struct Progress {
     std::vector<Sighting> sightings;
-    /// A pattern is not looked for again once it has told all it can, so a million repeats of an error cost nothing.
+    /// A pattern is not looked for again once more matches would add nothing, so a million repeats of an error cost
+    /// nothing.
     int matches_left = 2000;
   };
 
-  /// Looks at the block, but leaves matches that end at its very end to the next one.
-  void search(bool last);
+  enum class Block { more_follow, last };
+  /// Searches the block. A match that ends at its very end is left to the next block, if one follows.
+  void search(Block block);
   [[nodiscard]] Quote quote(const Match& match) const;
 
   std::map<std::string, int> indexes_;

@@ -21,7 +21,7 @@ Scanner::Scanner(const Knowledge& knowledge) : Scanner(knowledge, all_patterns(k
 
 Scanner::Scanner(const Knowledge& knowledge, const Strings& patterns)
     : knowledge_(knowledge),
-      repair_(patterns),
+      garbled_(patterns),
       matcher_(patterns),
       readers_{LineReader([this](std::string_view piece, bool ends) { take_piece(piece, ends); }),
                LineReader([this](std::string_view piece, bool ends) { take_piece(piece, ends); })} {}
@@ -42,7 +42,10 @@ void Scanner::take_piece(std::string_view piece, bool ends_line) {
   }
   if (piece.ends_with('\r')) piece.remove_suffix(1);
   const LineKind kind = kind_of(piece);
-  if (kind.beyond_ascii) piece = repair_(piece);
+  // Without its zeros, ASCII in UTF-16 that was not decoded is plain text.
+  constexpr std::string_view zero("\0", 1);
+  if (kind.has_escapes && contains(piece, zero)) piece = without_zeros_ = replace_all(piece, zero, "");
+  if (kind.beyond_ascii) piece = garbled_.repair(piece);
   if (kind.beyond_ascii || kind.has_escapes) {
     unescape(piece, unescaped_);
     for (std::string_view rest = unescaped_; !rest.empty(); rest = after(rest, "\n")) take_line(before(rest, "\n"));

@@ -1,14 +1,12 @@
 #pragma once
 
 #include <array>
-#include <string>
-#include <string_view>
 
 #include "knowledge/knowledge.hpp"
 #include "machine/transcript.hpp"
+#include "transcript/garbled_text.hpp"
 #include "transcript/line_reader.hpp"
 #include "transcript/matcher.hpp"
-#include "transcript/mojibake.hpp"
 
 namespace gpuready {
 
@@ -36,10 +34,11 @@ class Scanner {
   void take_line(std::string_view line);
 
   const Knowledge& knowledge_;
-  MojibakeRepair repair_;
+  GarbledText garbled_;
   Matcher matcher_;
   std::array<LineReader, 2> readers_;
   std::uint64_t line_number_ = 1;
+  std::string without_zeros_;
   std::string unescaped_;
   std::string head_;
   std::string tail_;

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/list.hpp"
+#include "msg/transcript.hpp"
 
 namespace gpuready {
 namespace {
@@ -50,7 +51,6 @@ Strings all_patterns(const CauseTable& table) {
   for (const auto& mark : table.marks) append(patterns, mark.second);
   for (const auto& error : table.errors) append(patterns, patterns_of(error));
   for (const auto& form : table.number_forms) patterns.push_back(form.pattern);
-
   return patterns;
 }
 
@@ -58,7 +58,7 @@ bool occurred(const CauseTable& table, const Matcher& matcher, const std::string
   const auto seen = [&](const std::string& pattern) { return !matcher.sightings(pattern).empty(); };
   if (!condition.starts_with('@')) return seen(condition);
   const auto mark = table.marks.find(condition.substr(1));
-  if (mark == table.marks.end()) throw Error("the tables have no mark " + condition);
+  if (mark == table.marks.end()) throw Error(msg::no_such_mark(condition));
   const auto veto = table.marks.find("not-" + mark->first);
   return any_of(mark->second, seen) && (veto == table.marks.end() || !any_of(veto->second, seen));
 }

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <vector>
-
 #include "knowledge/causes.hpp"
 #include "transcript/matcher.hpp"
 
 // From the patterns that matched to the signs that they make up.
 namespace gpuready {
 
-/// Every pattern of the tables.
+/// Returns every pattern of the tables.
 Strings all_patterns(const CauseTable& table);
 
 /// Whether a pattern, or a mark written "@name", occurred.

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <condition_variable>
-#include <functional>
 #include <mutex>
 #include <thread>
-#include <vector>
 
 #include "verify/programs/shapes.hpp"
 #include "verify/work.hpp"
@@ -20,9 +18,9 @@ class Cpu {
   ~Cpu();
 
   [[nodiscard]] int threads() const { return threads_; }
-  /// c = a b, with c in row order.
+  /// Computes c = a b, with c in row order.
   void multiply(const float* a, const float* b, float* c, const ProductShape& shape);
-  /// The pull of all bodies on each.
+  /// Returns the pull of all bodies on each.
   std::vector<shapes::Body> attract(const std::vector<shapes::Body>& bodies);
   /// Shares the range from 0 to `count` out among the threads, and waits for them.
   void share(int count, const std::function<void(int, int)>& work);

@@ -9,6 +9,7 @@
 #include "base/path.hpp"
 #include "binary/gzip.hpp"
 #include "host/files/file_system.hpp"
+#include "msg/verify.hpp"
 
 namespace gpuready {
 namespace {
@@ -21,9 +22,9 @@ struct IdxFile {
   std::string values;
 };
 
-/// Two zero bytes, the type, the number of dimensions, each one's size in big-endian order, and the values.
-IdxFile read_idx(const FileSystem& files, const std::string& path, std::size_t dimensions) try {
-  const auto source = files.open(path);
+/// The format is two zero bytes, the type, the number of dimensions, each one's big-endian size, and the values.
+IdxFile read_idx(const std::string& path, std::size_t dimensions) try {
+  const auto source = FileSystem().open(path);
   Unpacker unpacker(*source);
   IdxFile file{path};
   std::string& bytes = file.values;
@@ -32,56 +33,54 @@ IdxFile read_idx(const FileSystem& files, const std::string& path, std::size_t d
   };
   const std::size_t header = 4 + 4 * dimensions;
   read_past(header);
-  if (bytes.size() < header || u16(bytes, 0) != 0) throw Error(bytes.empty() ? "it is empty" : "it is not an IDX file");
-  if (u8(bytes, 2) != 8) throw Error("its values are not unsigned bytes");
-  if (u8(bytes, 3) != dimensions)
-    throw Error(
-        strf("it has {} dimensions, and {} have {}", u8(bytes, 3), dimensions == 1 ? "labels" : "images", dimensions));
+  if (bytes.empty()) throw Error(msg::idx_empty());
+  if (bytes.size() < header || u16(bytes, 0) != 0) throw Error(msg::not_idx());
+  if (u8(bytes, 2) != 8) throw Error(msg::idx_not_bytes());
+  if (const std::size_t found = u8(bytes, 3); found != dimensions)
+    throw Error(dimensions == 1 ? msg::label_dimensions(found) : msg::image_dimensions(found));
   double count = 1;
   for (std::size_t at = 4; at < header; at += 4) {
     file.sizes.push_back(u8(bytes, at) << 24U | u8(bytes, at + 1) << 16U | u8(bytes, at + 2) << 8U | u8(bytes, at + 3));
     count *= static_cast<double>(file.sizes.back());
   }
-  if (count > largest_file) throw Error(strf("its header promises {:.0f} values, past the limit of 1 GiB", count));
+  const std::string promised = strf("{:.0f}", count);
+  if (count > largest_file) throw Error(msg::idx_too_large(promised));
   const std::size_t size = header + static_cast<std::size_t>(count);
   read_past(size);
-  if (bytes.size() != size)
-    throw Error(strf("its header promises {:.0f} values, and it holds {}", count,
-                     bytes.size() > size ? "more" : std::to_string(bytes.size() - header)));
-  if (count == 0) throw Error("it holds no values");
+  if (bytes.size() > size) throw Error(msg::idx_too_long(promised));
+  if (bytes.size() < size) throw Error(msg::idx_too_short({.found = bytes.size() - header, .promised = promised}));
+  if (count == 0) throw Error(msg::idx_no_values());
   file.values.erase(0, header);
   return file;
 } catch (const Error& error) {
-  throw Error(strf("cannot use {}: {}", path, error.what()));
+  throw Error(msg::cannot_use_file({.path = path, .reason = error.message()}));
 }
 
-Dataset::Part read_part(const FileSystem& files, const std::string& directory, const Strings& prefixes, Dataset& data) {
+Dataset::Part read_part(const std::string& directory, const Strings& prefixes, Dataset& data) {
   const auto find = [&](const std::string& kind) {
     for (const auto& prefix : prefixes) {
-      for (const auto& path : files.glob(directory, strf("*{}-{}*ubyte*", prefix, kind))) {
-        if (!files.is_directory(path)) return path;
+      for (const auto& path : FileSystem().glob(directory, strf("*{}-{}*ubyte*", prefix, kind))) {
+        if (!FileSystem().is_directory(path)) return path;
       }
     }
-    throw Error(strf("--data {}: there is no {}-{}-idx{}-ubyte in it, gzipped or not", directory, prefixes[0], kind,
-                     kind == "images" ? 3 : 1));
+    const std::string name = strf("{}-{}-idx{}-ubyte", prefixes[0], kind, kind == "images" ? 3 : 1);
+    throw Error(msg::data_file_missing({.directory = directory, .name = name}));
   };
   constexpr std::uint64_t longest_side = 256;
-  IdxFile images = read_idx(files, find("images"), 3);
-  IdxFile labels = read_idx(files, find("labels"), 1);
+  IdxFile images = read_idx(find("images"), 3);
+  IdxFile labels = read_idx(find("labels"), 1);
   if (images.sizes[0] != labels.sizes[0])
-    throw Error(
-        strf("{} has {} images, and {} has {} labels", images.path, images.sizes[0], labels.path, labels.sizes[0]));
-  if (std::max(images.sizes[1], images.sizes[2]) > longest_side)
-    throw Error(strf("{} has images past the limit of 256 pixels a side", images.path));
+    throw Error(msg::counts_differ(
+        {.image_file = images.path, .images = images.sizes[0], .label_file = labels.path, .labels = labels.sizes[0]}));
+  if (std::max(images.sizes[1], images.sizes[2]) > longest_side) throw Error(msg::images_too_large(images.path));
   const std::pair<int, int> size(images.sizes[1], images.sizes[2]);
-  if (data.height != 0 && size != std::pair(data.height, data.width))
-    throw Error(images.path + " has images of another size than the training images");
+  if (data.height != 0 && size != std::pair(data.height, data.width)) throw Error(msg::sizes_differ(images.path));
   std::tie(data.height, data.width) = size;
   for (const char label : labels.values) data.classes = std::max(data.classes, static_cast<unsigned char>(label) + 1);
   return {std::move(images.values), std::move(labels.values)};
 }
 
-/// A file may be sorted by class.
+/// Puts the images in a fixed random order, since a file may be sorted by class.
 void shuffle(Dataset::Part& part, std::ptrdiff_t pixels) {
   std::mt19937 random(8);
   for (std::ptrdiff_t i = part.count() - 1; i > 0; --i) {
@@ -94,17 +93,15 @@ void shuffle(Dataset::Part& part, std::ptrdiff_t pixels) {
 
 }  // namespace
 
-Dataset read_idx_directory(const std::string& typed) {
-  const FileSystem files;
-  const std::string directory = normal_path(files.absolute(typed));
-  if (!files.list(directory)) throw Error(strf("--data {}: it is not a folder that can be read", typed));
+Dataset read_idx_directory(const Environment& environment, const std::string& typed) {
+  const std::string directory = normal_path(environment.absolute(typed));
+  if (!FileSystem().list(directory)) throw Error(msg::data_not_a_directory(typed));
   Dataset data;
-  data.train = read_part(files, directory, {"train"}, data);
-  data.test = read_part(files, directory, {"t10k", "test"}, data);
+  data.train = read_part(directory, {"train"}, data);
+  data.test = read_part(directory, {"t10k", "test"}, data);
   if (data.train.count() < Dataset::batch)
-    throw Error(
-        strf("--data {}: training needs {} images or more, and it has {}", typed, Dataset::batch, data.train.count()));
-  if (data.classes < 2) throw Error(strf("--data {}: all its images have the same label", typed));
+    throw Error(msg::too_few_images({.directory = typed, .found = data.train.count(), .least = Dataset::batch}));
+  if (data.classes < 2) throw Error(msg::one_class(typed));
   shuffle(data.train, data.pixels());
   return data;
 }
@@ -147,15 +144,12 @@ Strings store_dataset(const Dataset& data, const ScratchDirectory& directory) {
 }
 
 Dataset load_dataset(const std::string& directory, int height, int width, int classes) {
-  const FileSystem files;
-  const auto read = [&](const char* name) {
-    const auto file = files.open(join_path(directory, name));
-    std::string bytes;
-    while (bytes.size() < file->size()) bytes += file->read_some(bytes.size(), ByteSource::largest_read);
-    return bytes;
+  const auto read = [&](const std::string& part) -> Dataset::Part {
+    const std::string path = join_path(directory, part);
+    return {FileSystem().read_bytes(path + "-images", largest_file).value(),
+            FileSystem().read_bytes(path + "-labels", largest_file).value()};
   };
-  return {
-      height, width, classes, {read("train-images"), read("train-labels")}, {read("test-images"), read("test-labels")}};
+  return {height, width, classes, read("train"), read("test")};
 }
 
 }  // namespace gpuready

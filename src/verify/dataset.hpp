@@ -1,8 +1,6 @@
 #pragma once
 
-#include <string>
-
-#include "base/text.hpp"
+#include "host/environment.hpp"
 #include "host/files/scratch_directory.hpp"
 
 namespace gpuready {
@@ -27,9 +25,9 @@ struct Dataset {
   [[nodiscard]] int pixels() const { return height * width; }
 };
 
-/// The four files of MNIST's format in a directory, gzipped or not. Throws an Error that names the file and its fault.
-Dataset read_idx_directory(const std::string& typed);
-/// Noisy, shifted strokes in ten classes.
+/// Reads the four files of MNIST's format, gzipped or not. Throws an Error that names the file and its fault.
+Dataset read_idx_directory(const Environment& environment, const std::string& typed);
+/// Returns `count` training images of noisy, shifted strokes in ten classes.
 Dataset generate_dataset(int count);
 
 /// Writes the bare bytes for a child, and returns the arguments by which it finds them.

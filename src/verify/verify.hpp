@@ -1,19 +1,21 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include "config/node.hpp"
 #include "diagnose/finding.hpp"
 #include "diagnose/situation.hpp"
+#include "host/files/scratch_directory.hpp"
+#include "json/json.hpp"
+#include "messages/progress.hpp"
 #include "probe/probe.hpp"
 #include "verify/check.hpp"
 
 namespace gpuready {
 
+/// With this flag a gpuready writes the sentences of its JSON as stored messages, for the gpuready that started it.
+inline constexpr const char* stored_messages_flag = "--stored-messages";
+
 struct VerifyOptions {
-  /// In their standard spelling. Empty for the driver, the toolkit, the libraries and every installed framework.
-  Strings rungs;
+  /// From parse_check_names(). Empty for the driver, the toolkit, the libraries and every installed framework.
+  Strings checks;
   bool on_cpu = false;
   /// One GPU, by CUDA's number.
   std::optional<int> gpu;
@@ -21,46 +23,53 @@ struct VerifyOptions {
   int devices = 0;
   int bodies = 0;
   int iterations = 10;
-  /// For train.
+  /// For train. `data` is a directory, as it was typed.
   std::string data;
   std::string framework;
   int epochs = 0;
   int samples = 60'000;
-  /// Its time limit replaces each rung's own.
+  /// Its time limit replaces each check's own.
   ProbeOptions probe;
+  Progress progress = [](const Message&) {};
 };
 
 struct Verification {
   Checks checks;
-  /// The cause of each failure, the first one's first.
+  /// The cause of each failure, in the order of the checks.
   Findings findings;
 };
 
-Strings rung_names(const Knowledge& knowledge);
-/// Rungs as typed, in their standard spelling. Throws Error for one that is not known.
-Strings parse_rungs(const Knowledge& knowledge, const Strings& typed);
+/// Returns the names of the checks that a user may ask for.
+Strings check_names(const Knowledge& knowledge);
+/// Returns the typed names in their standard spelling. Throws Error for one that is not known.
+Strings parse_check_names(const Knowledge& knowledge, const Strings& typed);
 
-/// Whether `train --framework` takes this framework.
-bool can_train(const std::string& framework);
+/// Runs the checks. `gpus` are those that CUDA really offers, in its order, whatever `situation` has been told to
+/// assume. Throws Error for data or a GPU that was named and cannot be used.
+Verification verify(const Environment& environment, const Situation& situation, const std::vector<Gpu>& gpus,
+                    const VerifyOptions& options);
 
-/// `gpus` are those that CUDA really offers, in its order, whatever `situation` has been told to assume. Throws Error
-/// for data or a GPU that was named and cannot be used.
-Verification verify(const Situation& situation, const std::vector<Gpu>& gpus, const VerifyOptions& options);
+/// Has the gpuready inside `image`, or with none inside the distribution `options.probe.wsl`, run `arguments`, which
+/// start with "verify --json". Throws Error if the image is missing or that gpuready refuses its input.
+Verification verify_in_guest(const Environment& environment, const Situation& host, const std::string& image,
+                             const Strings& arguments, const VerifyOptions& options);
 
-/// Has the gpuready inside `image`, or with none inside the distribution `options.probe.wsl`, run this command line.
-Verification verify_in_guest(const Situation& host, const std::string& image, const Strings& arguments,
-                             const VerifyOptions& options);
+/// Returns a sentence from a gpuready's JSON, be it a stored message or plain text. Empty if it is absent.
+Message message_in(const Json& sentence);
+/// Reads what `verify --json` has printed, inside `image` if that is not empty.
+Verification read_verification(const Knowledge& knowledge, const Json& report, const std::string& image = "");
 
-/// What `verify --json` has printed, inside `image` if that is not empty.
-Verification read_verification(const Knowledge& knowledge, const Node& report, const std::string& image = "");
+/// Returns the variable, as NAME=value, under which a child sees only the GPUs that CUDA gives these numbers here.
+std::string only_visible(const Machine& machine, const std::vector<int>& gpus);
 
-/// The cause of a failed check: from its messages, else from the facts about `goal`.
-Finding cause_of(const Situation& situation, const Check& check, const std::string& goal, const std::string& where);
+struct ChildCall {
+  Strings command;
+  Strings variables;
+};
 
-/// For a run whose checks were all skipped, which proves nothing.
-Finding cause_of_no_work(const Checks& checks);
-
-/// Where the other GPUs are, as far as the facts tell.
-Finding cause_of_too_few(const Situation& situation, int asked, std::size_t offered, const std::string& detail);
+/// Writes the embedded Python programs into `directory`, and returns the call that runs `script` with a framework, on
+/// one GPU or with none on the CPU. Returns nothing if gpuready has no adapter for that framework.
+std::optional<ChildCall> python_call(const Machine& machine, const ScratchDirectory& directory,
+                                     const std::string& script, const std::string& framework, std::optional<int> gpu);
 
 }  // namespace gpuready

@@ -5,41 +5,82 @@
 #include <random>
 
 #include "base/format.hpp"
+#include "base/list.hpp"
+#include "host/files/file_system.hpp"
+#include "host/system.hpp"
+#include "msg/verify.hpp"
 #include "verify/dataset.hpp"
 #include "verify/programs/shapes.hpp"
 
 namespace gpuready {
 namespace {
 
-void dispatch(const Strings& arguments) {
+std::string from_hexadecimal(const std::string& text) {
+  const std::string digits = join(words(after(text, "\n")), "");
+  std::string bytes;
+  for (std::size_t at = 0; at < digits.size(); at += 2)
+    bytes += static_cast<char>(parse_number(digits.substr(at, 2), 16).value_or(0));
+  return bytes;
+}
+
+/// For `selftest`. Makes the driver fail in the way that `failure` names: "start" only opens the GPU, and the others
+/// are "out-of-memory", "illegal-address" and the name of embedded code for another GPU.
+void provoke_failure(int gpu, const std::string& failure) {
+  print_answer("begin", failure);
+  Device device = open_device(gpu);
+  if (failure == "out-of-memory") {
+    // No GPU has 8 TiB, so the request fails at once and takes nothing from anyone.
+    static_cast<void>(device.allocate(std::size_t{1} << 43U));
+  } else if (failure == "illegal-address") {
+    device.launch("write_pattern", {}, shapes::threads, api::Address{0}, 1, 0U);
+    device.synchronize();
+  } else if (failure != "start") {
+    device.load(from_hexadecimal(embedded_programs().at(failure + ".hex")));
+  }
+  print_pass({});
+}
+
+/// For `selftest`. Loads these libraries by name, and prints which files the process has mapped.
+void print_mapped_libraries(const Strings& names) {
+  for (const auto& name : names) static_cast<void>(SharedLibrary(name));
+  Strings files;
+  for (const auto& line : lines(FileSystem().read_text("/proc/self/maps").value_or(""))) {
+    if (contains(line, ".so")) add_once(files, "/" + std::string(after(line, " /")));
+  }
+  for (const auto& file : files) print_answer("mapped", file);
+}
+
+}  // namespace
+
+void do_work(const Strings& arguments) try {
   const auto number = [&](std::size_t index) { return leading_number(arguments.at(index)).value_or(-1); };
   const std::string& work = arguments.at(0);
   if (work == "driver") check_driver(number(1));
   if (work == "cublas") check_cublas(number(1), arguments.at(2));
   if (work == "cudnn") check_cudnn(number(1), arguments.at(2));
   if (work == "fail") provoke_failure(number(1), arguments.at(2));
-  if (work == "mapped") tell_mapped_libraries({arguments.begin() + 1, arguments.end()});
+  if (work == "mapped") print_mapped_libraries({arguments.begin() + 1, arguments.end()});
   if (work == "train")
     run_training(number(1), load_dataset(arguments.at(2), number(3), number(4), number(5)), number(6));
   if (work != "nbody") return;
   std::vector<int> gpus;
   for (std::size_t i = 3; i < arguments.size(); ++i) gpus.push_back(number(i));
   run_nbody(gpus, number(1), number(2));
-}
-
-}  // namespace
-
-void do_work(const Strings& arguments) try { dispatch(arguments); } catch (const WrongValue& error) {
-  tell("wrong", error.what());
+} catch (const WrongValue& error) {
+  print_answer_message("wrong", error.message());
 } catch (const CudaError& error) {
-  tell("code", std::to_string(error.code));
-  tell("error", error.what());
+  print_answer("code", std::to_string(error.code));
+  print_answer_message("error", message_of(error));
 } catch (const std::exception& error) {
-  tell("error", error.what());
+  print_answer_message("error", message_of(error));
 }
+
+void print_figure(std::string_view name, double value) { print_answer("figure", strf("{} {}", name, value)); }
+
+void print_pass(const Message& detail) { print_answer_message("pass", detail); }
 
 Device open_device(int gpu) {
-  tell("gpu", std::to_string(gpu));
+  print_answer("gpu", std::to_string(gpu));
   Device device(gpu);
   device.load(embedded_programs().at("kernels.ptx"));
   return device;
@@ -66,7 +107,7 @@ double measure_product(const Device& device, const SquareProduct& multiply) {
   const DeviceBuffer b = device.put(values);
   const DeviceBuffer c = device.put(values);
   const double gflops = 2e-9 * rows * rows * rows / seconds_for_each(device, [&] { multiply(a, b, c, rows); });
-  tell_figure("gflops", gflops);
+  print_figure("gflops", gflops);
   return gflops;
 }
 
@@ -110,8 +151,10 @@ void require_close(const std::vector<float>& values, const std::vector<float>& e
     if (!(std::abs(values.at(i) - expected[i]) <= slack) && wrong++ == 0) first = i;
   }
   if (wrong > 0)
-    throw WrongValue(strf("{} of {} values are wrong; the first is {} instead of {}", wrong, expected.size(),
-                          values[first], expected[first]));
+    throw WrongValue(msg::values_differ({.count = expected.size(),
+                                         .expected = strf("{}", expected[first]),
+                                         .found = strf("{}", values[first]),
+                                         .wrong = wrong}));
 }
 
 }  // namespace gpuready

@@ -2,14 +2,12 @@
 
 #include <functional>
 #include <map>
-#include <string>
-#include <vector>
 
 #include "base/error.hpp"
 #include "cuda/device.hpp"
-#include "verify/check.hpp"
+#include "cuda/query.hpp"
 
-// The child's side: the work itself. It tells of it as check.hpp describes.
+// The child's side: the work itself. It reports as check.hpp describes.
 namespace gpuready {
 
 /// The files of programs/, compiled in.
@@ -20,10 +18,13 @@ inline constexpr std::string_view work_argument = "--internal-work";
 void do_work(const Strings& arguments);
 
 /// A result that differs from the CPU's.
-class WrongValue : public Error {
- public:
+struct WrongValue : Error {
   using Error::Error;
 };
+
+void print_figure(std::string_view name, double value);
+/// Ends the open check as passed.
+void print_pass(const Message& detail);
 
 /// `gpu` is CUDA's number for it, or negative for the CPU.
 void check_driver(int gpu);
@@ -34,15 +35,9 @@ void run_nbody(const std::vector<int>& gpus, int bodies, int iterations);
 struct Dataset;
 void run_training(int gpu, const Dataset& data, int epochs);
 
-/// For `selftest`. Makes the driver fail in the way that `failure` names: "start" only opens the GPU, and the others
-/// are "out-of-memory", "illegal-address" and the name of embedded code for another GPU.
-void provoke_failure(int gpu, const std::string& failure);
-/// For `selftest`. Loads these libraries by name, and tells which files the process has mapped.
-void tell_mapped_libraries(const Strings& names);
-
-/// With gpuready's kernels loaded.
+/// Opens a GPU, and loads gpuready's kernels.
 Device open_device(int gpu);
-/// How many blocks give each of `count` values a thread.
+/// Returns how many blocks give each of `count` values a thread.
 Device::Grid blocks_for(std::size_t count);
 
 /// Where a matrix's values lie: so far apart from row to row, and from column to column.
@@ -59,17 +54,17 @@ struct ProductShape {
 };
 void multiply_on(Device& device, api::Address a, api::Address b, api::Address c, const ProductShape& shape);
 
-/// Repeats `work` until the GPU's own clock can time it well.
+/// Repeats `work` until the GPU's own clock can time it well, and returns the time of one repeat.
 double seconds_for_each(const Device& device, const std::function<void()>& work);
 /// Computes c = a b for square matrices with that many rows.
 using SquareProduct =
     std::function<void(const DeviceBuffer& a, const DeviceBuffer& b, const DeviceBuffer& c, int rows)>;
-/// Times a product that is large enough to fill the GPU, tells the figure `gflops`, and returns it.
+/// Times a product that is large enough to fill the GPU, prints the figure `gflops`, and returns it.
 double measure_product(const Device& device, const SquareProduct& multiply);
 
-/// Small whole numbers, which stay exact in every precision that a GPU may choose.
+/// Returns small whole numbers, which stay exact in every precision that a GPU may choose.
 std::vector<float> whole_numbers(std::size_t count, unsigned seed);
-/// The plainest way, for matrices in row order.
+/// Multiplies matrices in row order, in the plainest way.
 std::vector<float> reference_product(const std::vector<float>& a, const std::vector<float>& b, int rows, int columns,
                                      int steps);
 /// Throws WrongValue unless each value is within `slack` of its counterpart.

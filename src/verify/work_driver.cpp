@@ -1,7 +1,8 @@
-// The first rung: a GPU's memory, its copies and its arithmetic, with nothing but the driver.
+// The first checks: a GPU's memory, its copies and its arithmetic, with nothing but the driver.
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "msg/verify.hpp"
 #include "verify/cpu.hpp"
 #include "verify/work.hpp"
 
@@ -12,7 +13,7 @@ constexpr std::size_t mebibyte = 1U << 20U;
 /// No side is a multiple of a tile, so that the edges are tested too.
 constexpr ProductShape product{300, 260, 200, {200}, {260}};
 
-/// A share of what is free, so that a small or a busy GPU passes and its other users are left room.
+/// Returns a share of what is free, so that a small or a busy GPU passes and its other users are left room.
 std::size_t portion(const Device& device, std::size_t share, std::size_t most) {
   return std::clamp(device.free_memory() / share / mebibyte * mebibyte, mebibyte, most);
 }
@@ -27,10 +28,10 @@ void check_memory(Device& device) {
     device.launch("write_pattern", grid, shapes::threads, words, count, seed);
     device.launch("count_pattern", grid, shapes::threads, words, right, count, seed);
     const int found = device.get<int>(right.address(), 1)[0];
-    if (found != count) throw WrongValue(strf("{} of {} words did not keep their pattern", count - found, count));
+    if (found != count) throw WrongValue(msg::pattern_lost({.count = count, .wrong = count - found}));
   }
-  tell_figure("bytes", static_cast<double>(bytes));
-  tell("pass", format_size(bytes) + " kept two patterns");
+  print_figure("bytes", static_cast<double>(bytes));
+  print_pass(msg::patterns_kept(format_size(bytes)));
 }
 
 void check_copies(const Device& device) {
@@ -44,47 +45,45 @@ void check_copies(const Device& device) {
   auto* words = static_cast<unsigned*>(pinned.get());
   const auto speed = [&](const char* name, std::size_t size, const std::function<void()>& copy) {
     const double rate = static_cast<double>(size) / seconds_for_each(device, copy);
-    tell_figure(name, rate);
-    return rate / 1e9;
+    print_figure(name, rate);
+    return strf("{:.1f}", rate / 1e9);
   };
   for (unsigned i = 0; i < count; ++i) words[i] = shapes::pattern(i, 2);
-  const double up = speed("to_gpu_bytes_per_second", bytes, [&] { device.upload(first.address(), words, bytes); });
-  const double within =
+  const auto up = speed("to_gpu_bytes_per_second", bytes, [&] { device.upload(first.address(), words, bytes); });
+  const auto within =
       speed("within_gpu_bytes_per_second", large, [&] { device.copy(second.address(), first.address(), large); });
   std::fill_n(words, count, 0U);
-  const double down =
-      speed("from_gpu_bytes_per_second", bytes, [&] { device.download(words, second.address(), bytes); });
+  const auto down = speed("from_gpu_bytes_per_second", bytes, [&] { device.download(words, second.address(), bytes); });
   for (unsigned i = 0; i < count; ++i) {
-    if (words[i] != shapes::pattern(i, 2)) throw WrongValue(strf("word {} of {} came back changed", i, count));
+    if (words[i] != shapes::pattern(i, 2)) throw WrongValue(msg::word_changed({.count = count, .index = i}));
   }
-  tell("pass", strf("{:.1f} GB/s to the GPU, {:.1f} from it, {:.1f} within it", up, down, within));
+  print_pass(msg::copy_speeds({.down = down, .up = up, .within = within}));
 }
 
-/// Returns what was found.
+/// Returns the detail of the passed check, or throws WrongValue.
 template <typename Multiply>
-std::string check_product(Multiply multiply) {
-  tell("begin", "product");
+Message check_product(Multiply multiply) {
+  print_answer("begin", "product");
   const auto a = whole_numbers(product.rows * product.steps, 1);
   const auto b = whole_numbers(product.steps * product.columns, 2);
   std::vector<float> c(product.rows * product.columns);
   multiply(a, b, c);
   require_close(c, reference_product(a, b, product.rows, product.columns, product.steps));
-  return strf("{} by {} values agree with the reference", product.rows, product.columns);
+  return msg::product_agrees({.columns = product.columns, .rows = product.rows});
 }
 
 }  // namespace
 
 void check_driver(int gpu) {
   if (gpu < 0)
-    return tell("pass", check_product([](const auto& a, const auto& b, auto& c) {
-                  Cpu().multiply(a.data(), b.data(), c.data(), product);
-                }));
-  tell("begin", "memory");
+    return print_pass(check_product(
+        [](const auto& a, const auto& b, auto& c) { Cpu().multiply(a.data(), b.data(), c.data(), product); }));
+  print_answer("begin", "memory");
   Device device = open_device(gpu);
   check_memory(device);
-  tell("begin", "copies");
+  print_answer("begin", "copies");
   check_copies(device);
-  const std::string found = check_product([&](const auto& a, const auto& b, auto& c) {
+  const Message found = check_product([&](const auto& a, const auto& b, auto& c) {
     const DeviceBuffer left = device.put(a);
     const DeviceBuffer right = device.put(b);
     const DeviceBuffer result = device.put(c);
@@ -94,7 +93,7 @@ void check_driver(int gpu) {
   const double gflops = measure_product(device, [&](const auto& a, const auto& b, const auto& c, int rows) {
     multiply_on(device, a.address(), b.address(), c.address(), {rows, rows, rows, {rows}, {rows}});
   });
-  tell("pass", strf("{}; {:.1f} GFLOP/s", found, gflops));
+  print_pass(msg::with_gflops({.gflops = strf("{:.1f}", gflops), .result = found}));
 }
 
 }  // namespace gpuready

@@ -1,7 +1,9 @@
 // cuBLAS and cuDNN. `name` is the path of the copy that the loader picks.
+#include <array>
+
 #include "base/format.hpp"
-#include "base/text.hpp"
 #include "host/system.hpp"
+#include "msg/verify.hpp"
 #include "verify/work.hpp"
 
 // Calls a function of `library` by the name that api.hpp declares it under.
@@ -13,13 +15,15 @@ namespace {
 template <typename Signature, typename... Args>
 void must(const SharedLibrary& library, const char* name, Args... arguments) {
   auto* function = library.function<Signature>(name);
-  if (function == nullptr) throw Error(strf("the library has no {}", name));
+  if (function == nullptr) throw Error(msg::no_such_function(name));
   const int status = function(arguments...);
   if (status == 0) return;
   const bool cudnn = std::string_view(name).starts_with("cudnn");
   auto* spell = library.function<api::cudnnGetErrorString>(cudnn ? "cudnnGetErrorString" : "cublasGetStatusName");
-  throw Error(strf("{} fails with {} error {}{}", name, cudnn ? "cuDNN" : "cuBLAS", status,
-                   spell == nullptr ? "" : strf(": {}", spell(status))));
+  const char* title = cudnn ? "cuDNN" : "cuBLAS";
+  print_answer("code", strf("{} {}", status, title));
+  const Message failure = msg::library_call_fails({.call = name, .library = title, .status = status});
+  throw Error(spell == nullptr ? failure : msg::with_error_name({.failure = failure, .name = spell(status)}));
 }
 
 // NOLINTNEXTLINE(performance-no-int-to-ptr): these libraries take a GPU's addresses as pointers
@@ -50,7 +54,7 @@ std::vector<float> reference_convolution(const std::vector<float>& image, const 
 }  // namespace
 
 void check_cublas(int gpu, const std::string& name) {
-  tell("begin", "cuBLAS product");
+  print_answer("begin", "cuBLAS product");
   constexpr int rows = 96;
   constexpr int columns = 80;
   constexpr int steps = 64;
@@ -69,26 +73,22 @@ void check_cublas(int gpu, const std::string& name) {
   MUST(cublasSgemm_v2, handle, api::cublas_as_is, api::cublas_as_is, columns, rows, steps, &one, pointer(right),
        columns, pointer(left), steps, &zero, pointer(result), columns);
   require_close(device.get<float>(result.address(), rows * columns), reference_product(a, b, rows, columns, steps));
-  tell_figure("version", version);
+  print_figure("version", version);
   measure_product(device, [&](const auto& first, const auto& second, const auto& into, int size) {
     MUST(cublasSgemm_v2, handle, api::cublas_as_is, api::cublas_as_is, size, size, size, &one, pointer(second), size,
          pointer(first), size, &zero, pointer(into), size);
   });
-  tell("pass", name);
+  print_pass(verbatim(name));
 }
 
 void check_cudnn(int gpu, const std::string& name) {
-  tell("begin", "cuDNN convolution");
+  print_answer("begin", "cuDNN convolution");
   const SharedLibrary library(name);
   const Device device(gpu);
   const auto image = whole_numbers(channels * matrix_side * matrix_side, 5);
   const auto weights = whole_numbers(filters * channels * window * window, 6);
   const auto expected = reference_convolution(image, weights);
-  api::Handle handle = nullptr;
-  api::Handle input = nullptr;
-  api::Handle output = nullptr;
-  api::Handle filter = nullptr;
-  api::Handle convolution = nullptr;
+  auto [handle, input, output, filter, convolution] = std::array<api::Handle, 5>();
   MUST(cudnnCreate, &handle);
   MUST(cudnnCreateTensorDescriptor, &input);
   MUST(cudnnCreateTensorDescriptor, &output);
@@ -109,8 +109,8 @@ void check_cudnn(int gpu, const std::string& name) {
        api::cudnn_implicit_gemm, pointer(workspace), room, &zero, output, pointer(y));
   require_close(device.get<float>(y.address(), expected.size()), expected);
   if (auto* version = library.function<api::cudnnGetVersion>("cudnnGetVersion"))
-    tell_figure("version", static_cast<double>(version()));
-  tell("pass", name);
+    print_figure("version", static_cast<double>(version()));
+  print_pass(verbatim(name));
 }
 
 }  // namespace gpuready

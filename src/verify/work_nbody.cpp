@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/format.hpp"
+#include "msg/verify.hpp"
 #include "verify/cpu.hpp"
 #include "verify/work.hpp"
 
@@ -27,8 +28,8 @@ Bodies scattered(int count) {
   return bodies;
 }
 
-/// Holds `pulls`, which are those on the bodies from `first` on, to double precision. All of them would take as long
-/// as the benchmark on a CPU, so it takes the first, the last and an even sample between.
+/// Compares `pulls`, those on the bodies from `first` on, with double precision. All of them would take as long as
+/// the benchmark on a CPU, so it takes the first, the last and an even sample between.
 void require_right(const Bodies& bodies, int first, const Bodies& pulls) {
   constexpr std::size_t samples = 128;
   std::vector<float> found;
@@ -50,14 +51,11 @@ void require_right(const Bodies& bodies, int first, const Bodies& pulls) {
   require_close(found, expected, 2e-3F * strongest);
 }
 
-void require_placed(const Bodies& bodies, const Body* expected) {
-  const auto values = [&](const Body* from) {
-    std::vector<float> all;
-    for (const Body* body = from; body < from + bodies.size(); ++body)
-      all.insert(all.end(), {body->x, body->y, body->z, body->mass});
-    return all;
-  };
-  require_close(values(bodies.data()), values(expected), 1e-6F);
+/// Throws WrongValue unless the GPU has these bodies at `address`.
+void require_placed(const Device& device, api::Address address, const Body* expected, std::size_t count) {
+  const std::size_t floats = count * sizeof(Body) / sizeof(float);
+  const auto* values = reinterpret_cast<const float*>(expected);
+  require_close(device.get<float>(address, floats), {values, values + floats}, 1e-6F);
 }
 
 struct Share {
@@ -71,7 +69,7 @@ struct Share {
   DeviceBuffer pulls;
 
   Device& use() {
-    tell("gpu", std::to_string(gpu));
+    print_answer("gpu", std::to_string(gpu));
     return device;
   }
 };
@@ -94,7 +92,7 @@ class Simulation {
     const int spare = count - static_cast<int>(gpus.size());
     const auto border = [&](std::size_t i) { return static_cast<int>(i + 1LL * spare * ends[i] / ends.back()); };
     for (std::size_t i = 0; i < gpus.size(); ++i) {
-      tell("gpu", std::to_string(gpus[i]));
+      print_answer("gpu", std::to_string(gpus[i]));
       const Device& device = devices[i];
       const Bodies resting(border(i + 1) - border(i));
       shares_.push_back({gpus[i], device, border(i), static_cast<int>(resting.size()), device.put(bodies_),
@@ -102,7 +100,7 @@ class Simulation {
     }
   }
 
-  /// In launches of well under a second, one at a time: a display's watchdog resets a GPU after two.
+  /// Takes a step in launches of well under a second, one at a time: a display's watchdog resets a GPU after two.
   void step() {
     constexpr long long pairs_for_a_multiprocessor = 1'500'000'000;
     const int count = static_cast<int>(bodies_.size());
@@ -134,8 +132,7 @@ class Simulation {
     for (auto& share : shares_) share.use().upload(share.bodies.address(), bodies_.data(), bytes);
   }
 
-  /// The last step's pulls. Each GPU is held to the positions that it had, so that a fault does not spread to the
-  /// others.
+  /// Checks the last step's pulls against the positions that each GPU had, so that a fault is not blamed on others.
   void check() {
     for (auto& share : shares_) {
       const Device& device = share.use();
@@ -144,7 +141,7 @@ class Simulation {
     }
   }
 
-  /// After the first step, from rest: each GPU has moved its bodies as they were pulled, and then learns of all others.
+  /// After the first step, checks that each GPU has moved its bodies as they were pulled, and then gets all others.
   void check_motion() {
     Bodies expected = bodies_;
     for (auto& share : shares_) {
@@ -153,12 +150,11 @@ class Simulation {
         for (const auto axis : {&Body::x, &Body::y, &Body::z})
           expected[share.first + i].*axis += pulls[i].*axis * time_step * time_step;
       }
-      require_placed(share.device.get<Body>(share.moved.address() + share.first * sizeof(Body), share.count),
-                     &expected[share.first]);
+      require_placed(share.device, share.moved.address() + share.first * sizeof(Body), &expected[share.first],
+                     share.count);
     }
     exchange();
-    for (auto& share : shares_)
-      require_placed(share.use().get<Body>(share.bodies.address(), expected.size()), expected.data());
+    for (auto& share : shares_) require_placed(share.use(), share.bodies.address(), expected.data(), expected.size());
   }
 
   double timed(int iterations) {
@@ -203,28 +199,26 @@ double timed_on_cpu(Bodies bodies, int iterations) {
 void report(std::size_t bodies, int iterations, std::size_t gpus, double seconds) {
   constexpr int flops_in_an_interaction = 20;  // as NVIDIA's sample counts them
   const double rate = static_cast<double>(bodies) * static_cast<double>(bodies) * iterations / std::max(seconds, 1e-9);
-  tell_figure("bodies", static_cast<double>(bodies));
-  tell_figure("iterations", iterations);
-  tell_figure("devices", static_cast<double>(gpus));
-  tell_figure("seconds", seconds);
-  tell_figure("interactions_per_second", rate);
-  tell_figure("gflops", rate * flops_in_an_interaction / 1e9);
-  tell("pass", strf("{} bodies{}: {:.2f} billion interactions per second, {:.1f} GFLOP/s", bodies,
-                    gpus == 0 ? "" : strf(" on {} GPU{}", gpus, gpus == 1 ? "" : "s"), rate / 1e9,
-                    rate * flops_in_an_interaction / 1e9));
+  const double gflops = rate * flops_in_an_interaction / 1e9;
+  print_figure("bodies", static_cast<double>(bodies));
+  print_figure("iterations", iterations);
+  print_figure("devices", static_cast<double>(gpus));
+  print_figure("seconds", seconds);
+  print_figure("interactions_per_second", rate);
+  print_figure("gflops", gflops);
+  const Message speed = msg::nbody_speed({.billions = strf("{:.2f}", rate / 1e9), .gflops = strf("{:.1f}", gflops)});
+  print_pass(gpus == 0 ? msg::nbody_on_cpu({.bodies = bodies, .speed = speed})
+                       : msg::nbody_on_gpus({.bodies = bodies, .count = gpus, .speed = speed}));
 }
 
 }  // namespace
 
 void run_nbody(const std::vector<int>& gpus, int bodies, int iterations) {
-  tell("begin", "all pairs");
-  if (gpus.empty()) {
-    const int count = bodies > 0 ? bodies : 8192;
-    return report(count, iterations, 0, timed_on_cpu(scattered(count), iterations));
-  }
+  print_answer("begin", "all pairs");
+  const int on_cpu = bodies > 0 ? bodies : 8192;
+  if (gpus.empty()) return report(on_cpu, iterations, 0, timed_on_cpu(scattered(on_cpu), iterations));
   Simulation simulation(gpus, bodies);
-  const double seconds = simulation.timed(iterations);
-  report(simulation.size(), iterations, gpus.size(), seconds);
+  report(simulation.size(), iterations, gpus.size(), simulation.timed(iterations));
 }
 
 }  // namespace gpuready

@@ -5,7 +5,7 @@
 #include <deque>
 #include <random>
 
-#include "base/format.hpp"
+#include "msg/verify.hpp"
 #include "verify/cpu.hpp"
 #include "verify/dataset.hpp"
 #include "verify/work.hpp"
@@ -162,21 +162,21 @@ class Network {
       side_.descend(layer.weights, layer.speeds, layer.gradients, layer.size, rate);
   }
 
-  /// What a first step does to the last layer. Unlike the rectifier's gate, that changes smoothly with rounding.
+  /// Returns the last layer after one step. Unlike the rectifier's gate, that changes smoothly with rounding.
   std::vector<float> first_step() {
     step(0, 1);
     return side_.read(second_.weights, second_.size);
   }
 
-  /// Tells the figures.
+  /// Trains, and prints the time and the accuracy.
   void train(int epochs) {
     step(0, 0);  // a warm-up
     const int steps = data_.train.count() / batch;
     side_.start_clock();
     for (int i = 0; i < epochs * steps; ++i)
       step(i % steps * batch, 0.1F * (1 - static_cast<float>(i) / static_cast<float>(epochs * steps)));
-    tell_figure("seconds", side_.seconds());
-    tell_figure("accuracy", accuracy());
+    print_figure("seconds", side_.seconds());
+    print_figure("accuracy", accuracy());
   }
 
  private:
@@ -213,10 +213,8 @@ class Network {
       const std::vector<float> scores = side_.read(scores_, count * data_.classes);
       for (int i = 0; i < count; ++i) {
         const auto row = scores.begin() + i * data_.classes;
-        right +=
-            std::max_element(row, row + data_.classes) - row == static_cast<unsigned char>(data_.test.labels[first + i])
-                ? 1
-                : 0;
+        const auto label = static_cast<unsigned char>(data_.test.labels[first + i]);
+        if (std::max_element(row, row + data_.classes) - row == label) ++right;
       }
     }
     return static_cast<double>(right) / data_.test.count();
@@ -236,12 +234,12 @@ class Network {
 }  // namespace
 
 void run_training(int gpu, const Dataset& data, int epochs) {
-  tell("begin", "training");
+  print_answer("begin", "training");
   if (gpu < 0) {
     OnCpu cpu;
     Network(cpu, data).train(epochs);
-    tell_figure("threads", cpu.threads());
-    return tell("pass", strf("{} threads", cpu.threads()));
+    print_figure("threads", cpu.threads());
+    return print_pass(msg::threads(cpu.threads()));
   }
   OnGpu device(gpu, data);
   {
@@ -249,7 +247,7 @@ void run_training(int gpu, const Dataset& data, int epochs) {
     require_close(Network(device, data).first_step(), Network(cpu, data).first_step(), 1e-3F);
   }
   Network(device, data).train(epochs);
-  tell("pass", "");
+  print_pass({});
 }
 
 }  // namespace gpuready

@@ -30,12 +30,12 @@ def tab(chromium):
 
 @pytest.fixture(scope="session")
 def make_page(tmp_path_factory):
-    """Runs the real program on a Trace or a file."""
+    """Runs the real program on a Trace or a file. The page is in English, since it is driven by its labels."""
 
     def make(source, *arguments, name="trace.json"):
         folder = tmp_path_factory.mktemp("page")
         file = source.write(folder / name) if isinstance(source, traces.Trace) else source
-        result = run("report", file, "--html", folder / "report.html", *arguments)
+        result = run("report", file, "--html", folder / "report.html", *arguments, words=None)
         assert result.returncode in (0, 1), result.stderr
         return folder / "report.html"
 

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from rig.run import TOP
 
+pytestmark = pytest.mark.extras
 PROFILES = TOP.parent / "shared/profiles"
 HOSTILE = [
     "</script><script>alert(1)</script>",

@@ -1,7 +1,10 @@
 import re
 
+import pytest
 from browser import traces
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.extras
 
 
 def first_words(report):

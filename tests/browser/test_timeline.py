@@ -1,7 +1,10 @@
+import pytest
 from browser import traces
 from browser.report_page import times_in
 from playwright.sync_api import expect
 from pytest import approx
+
+pytestmark = pytest.mark.extras
 
 
 def test_each_gpu_has_a_lane_for_each_stream(report):

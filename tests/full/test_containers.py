@@ -42,7 +42,7 @@ def disagreements(path, contents, accepts):
 
 
 def slips(text, seed, count):
-    """What a hand does to a file: a line lost, doubled or shifted, a character lost, a value of another type."""
+    """Typing mistakes: a line lost, doubled or shifted, a character lost, a value of another type."""
     chance = random.Random(seed)
     for _ in range(count):
         rows = text.splitlines()
@@ -169,7 +169,7 @@ def test_verify_inside_an_image(tree, podman):
         verify("driver", "--image", name, "--gpu", "T4", "--driver", "580", env=podman)["cause"]
         == "container.toolkit-missing"
     )
-    assert "pulls none" in refused("verify", "--image", "localhost/absent", env=podman)
+    assert "<image_missing " in refused("verify", "--image", "localhost/absent", env=podman)
 
 
 def test_a_driver_left_in_an_image(tree, podman):

@@ -53,7 +53,7 @@ def test_a_replaced_driver_is_kept_or_else_not_replaced(box):
         mv nvidia-driver-legacy* /srv; createrepo_c .."""
     )
     before = box.sh(LISTING)
-    assert "undo could not put it back" in box.change("setup", "driver")["failures"][0]
+    assert "<dnf_cannot_keep " in box.change("setup", "driver")["failures"][0]
     assert box.sh(LISTING) == before
     box.sh(f"mv /srv/*.rpm {REPOSITORY}/noarch; createrepo_c {REPOSITORY}")
     assert box.change("setup", "driver")["state"] == "paused"

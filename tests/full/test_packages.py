@@ -18,7 +18,7 @@ from rig.wine import windows_path
 
 PACKAGES = TOP / "build/packages"
 MACHINE = ["--gpu", "GTX 1050 Ti", "--driver", "535.183.01", "--no-live"]
-LICENSED = ["cli11", "fmtlib", "nlohmann-json3", "re2", "sqlite3", "tomlplusplus", "yaml-cpp", "zlib"]
+LICENSED = ["cli11", "fmtlib", "nlohmann-json3", "re2", "sqlite3", "tomlplusplus", "uchardet", "yaml-cpp", "zlib"]
 
 
 @pytest.fixture(scope="module")
@@ -98,10 +98,11 @@ def test_the_workflow_passes_actionlint():
     subprocess.run([real.conda("actionlint") / "bin/actionlint"], cwd=TOP, check=True)
 
 
-def test_the_readmes_commands_work_in_a_fresh_debian(tmp_path):
+@pytest.mark.parametrize(("suite", "release"), [("bookworm", 12), ("trixie", 13)])
+def test_the_readmes_commands_work_in_a_fresh_debian(tmp_path, suite, release):
     root = tmp_path / "root"
     mirror = real.debian_mirror()
-    subprocess.run(["mmdebstrap", "--quiet", "--variant=minbase", "bookworm", root, mirror], check=True)
+    subprocess.run(["mmdebstrap", "--quiet", "--variant=minbase", suite, root, mirror], check=True)
     # Only how to reach the package mirrors is carried over.
     for path in ("/etc/apt/apt.conf.d", "/etc/pip.conf", "/usr/local/share/ca-certificates"):
         subprocess.run(["cp", "-an", "--parents", path, root], check=False)
@@ -113,4 +114,4 @@ def test_the_readmes_commands_work_in_a_fresh_debian(tmp_path):
     variables = {name: os.environ[name] for name in real.PASSED_ON if name in os.environ}
     variables |= {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root"}
     subprocess.run(["unshare", "--mount", "sh", "-ec", script], cwd=root, env=variables, check=True)
-    assert "Debian GNU/Linux 12" in (root / "root/report").read_text()
+    assert f"Debian GNU/Linux {release}" in (root / "root/report").read_text()

@@ -54,7 +54,7 @@ def test_nsys_records_a_program_with_no_gpu_work(tools, tmp_path):
     (tmp_path / "no ending").write_bytes(whole)
     assert report("no ending", **tools)["tables"] == found["tables"]
     (tmp_path / "cut.nsys-rep").write_bytes(whole[: len(whole) // 2])
-    assert "cut short" in refused("report", "cut.nsys-rep", **tools)
+    assert "<tool_cannot_read " in refused("report", "cut.nsys-rep", **tools)
     (tmp_path / "later.nsys-rep").write_bytes(b"NVIDIA Tegra Profiler Report 2031@1@1@5\n" + whole[40:1000])
     assert report("later.nsys-rep", **tools)["cause"] == "profiler.version-mismatch"
 
@@ -107,7 +107,7 @@ def test_the_packages_sample_reports(tools, tmp_path):
     (tmp_path / "packed.ncu-repz").rename(tmp_path / "packed")
     assert report("packed", **tools)["tables"] == report(samples[0], **tools)["tables"]
     (tmp_path / "cut.ncu-rep").write_bytes(samples[0].read_bytes()[:5000])
-    assert "cut short" in refused("report", "cut.ncu-rep", **tools)
+    assert "<tool_cannot_read " in refused("report", "cut.ncu-rep", **tools)
 
 
 def test_nvprof_is_driven_for_pascal(tools):

@@ -16,7 +16,7 @@ import pytest
 from rig import real
 from rig.replace import CPU_TORCH, Replacement, first_release_run, gpu_wheels, sdist, source_tree
 from rig.run import change
-from rig.workshop import MACHINE, Workshop, contents, saboteur, toolkit_archives, wheel
+from rig.workshop import MACHINE, Workshop, contents, sabotage, toolkit_archives, wheel
 
 REPLACED = ["nvidia_nccl-2.0", "sympy-2.0", "torch-2.16.0"]
 
@@ -150,7 +150,7 @@ def test_a_build_in_the_user_site_comes_back(shop):
 def test_an_earlier_run_waits_for_the_later_one(shop, place):
     before = place.files()
     assert [shop.setup(goal)["state"] for goal in ("torch==2.16", "torch==2.6.0")] == ["done", "done"]
-    assert "Undo the later run" in place.undo_without_an_index(1)["failures"][0]
+    assert "<cannot_restore " in place.undo_without_an_index(1)["failures"][0]
     assert [place.undo_without_an_index(run)["state"] for run in (2, 1)] == ["done", "done"]
     assert place.files() == before
 
@@ -159,7 +159,7 @@ def test_a_later_package_keeps_what_it_needs(shop, place):
     shop.setup("torch==2.16")
     wheel(place.index, "cluster", "1.0", ["nvidia-nccl", "torch"])
     place.pip("install", "-f", place.index, "cluster")
-    assert "nvidia-nccl stay" in place.undo_without_an_index()["left"][0]
+    assert place.undo_without_an_index()["left"][0] == f"<dependencies_stay directory={place.env} packages=nvidia-nccl>"
     assert shop.packages() == ["cluster-1.0", "nvidia_nccl-2.0", "sympy-1.0", "torch-2.6.0+cpu"]
 
 
@@ -169,8 +169,7 @@ def test_a_fault_at_any_write_of_a_replacement(tmp_path, fault):
         shop = Workshop(tmp_path / str(count))
         place = Replacement(shop)
         before = place.files()
-        sabotage = {"LD_PRELOAD": saboteur(), "SABOTAGE": f"{fault}:{count}"}
-        if shop.run("setup", "torch==2.16", *MACHINE, "--yes", "--no-verify", **sabotage).returncode == 0:
+        if shop.run("setup", "torch==2.16", *MACHINE, "--yes", "--no-verify", **sabotage(fault, count)).returncode == 0:
             break
         if count % 2:
             assert shop.setup("torch==2.16").status == 0 and shop.packages() == REPLACED, count
@@ -184,7 +183,7 @@ def test_undo_killed_at_any_write(shop, place, tmp_path):
     shop.setup("torch==2.16")
     subprocess.run(["cp", "-a", shop.root, tmp_path / "replaced"], check=True)
     for count in itertools.count(1):
-        if shop.run("undo", "--yes", LD_PRELOAD=saboteur(), SABOTAGE=f"kill:{count}").returncode == 0:
+        if shop.run("undo", "--yes", **sabotage("kill", count)).returncode == 0:
             break
         assert place.undo_without_an_index()["left"] == [] and place.files() == before, count
         shutil.rmtree(shop.root)
@@ -276,7 +275,7 @@ def test_a_later_conda_package_stays(shop, mirror, conda):
     place = CondaPlace(shop, mirror, conda)
     place.fix()
     place.conda("install", "plotter")
-    assert "cuda-version stay" in shop.undo()["left"][0]
+    assert shop.undo()["left"][0] == f"<dependencies_stay directory={place.env} packages=cuda-version>"
     assert place.packages() == ["cuda-version-12.6-0", "plotter-1-0", "pytorch-2.6.0-0"]
 
 

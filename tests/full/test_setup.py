@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -16,7 +17,7 @@ from rig.root import Root
 from rig.run import PROGRAM, run
 from rig.tree import Tree
 from rig.venv import Venv
-from rig.workshop import AWKWARD, MACHINE, Workshop, saboteur
+from rig.workshop import AWKWARD, MACHINE, Workshop, sabotage
 
 COMPILE = "nvcc -arch=sm_89 -o kernel /tmp/kernel.cu && gpuready inspect kernel --gpu sm_89 --driver 595 --json"
 KERNEL = """#include <cuda_runtime.h>
@@ -97,7 +98,7 @@ def test_an_apt_step_runs_through_sudo_and_is_undone(root, tmp_path):
     hold = "import fcntl, time; fcntl.lockf(f := open('/var/lib/apt/lists/lock', 'w'), fcntl.LOCK_EX); time.sleep(8)"
     beside = f"sudo /usr/bin/python3 -c {shlex.quote(hold)} >/dev/null 2>&1 & sleep 1"
     report = done(root.change("setup", "toolkit==11.8", *MACHINE, first=beside))
-    assert "Waiting for process" in report.log
+    assert "<waiting_for_lock " in report.log
     assert [step["command"] for step in report["taken"] if step["admin"]] == [["apt-get", "install", "g++-11"]]
     assert root.doctor("toolkit", *MACHINE)["cause"] is None
     assert root.sh("stat -c %U:%a /var/lib/gpuready /home/student/.local/state/gpuready").split() == [
@@ -110,7 +111,7 @@ def test_an_apt_step_runs_through_sudo_and_is_undone(root, tmp_path):
 
 
 @contextlib.contextmanager
-def mended(root, cause, *goals, files=(), machine=MACHINE):
+def fixed(root, cause, *goals, files=(), machine=MACHINE):
     before = root.fingerprint(*OWN_FILES[:2], *files)
     assert cause in root.doctor(*goals, *machine).ids("error")
     report = root.change("fix", *goals, *machine)
@@ -127,7 +128,7 @@ def test_fix_a_toolkit_that_is_not_on_path(root):
     root.sh(
         f"cp -a {real.site(real.venv('nvcc13'))}/nvidia/cu13 /usr/local/cuda-13.0; ln -s lib /usr/local/cuda-13.0/lib64"
     )
-    with mended(root, "toolkit.not-on-path", "toolkit"):
+    with fixed(root, "toolkit.not-on-path", "toolkit"):
         assert "release 13.0" in root.sh(". ~/.profile; nvcc --version", "student")
 
 
@@ -142,7 +143,7 @@ def test_fix_a_stub_first(root, how):
         root.sh("echo 'export LD_LIBRARY_PATH=/opt/cuda/stubs:/opt/mine' >> /home/student/.profile; ldconfig")
     else:
         root.sh("printf '# mine\\r\\n/opt/cuda/stubs\\n/opt/mine' > /etc/ld.so.conf.d/00-cuda.conf; ldconfig")
-    with mended(root, "driver.stub-loaded", "driver", files=["/etc"], machine=MACHINE[:2]):
+    with fixed(root, "driver.stub-loaded", "driver", files=["/etc"], machine=MACHINE[:2]):
         assert root.run("verify", "driver").returncode == 0
 
 
@@ -150,7 +151,7 @@ def test_fix_two_cupy_builds(root):
     root.sh(
         "python3 -m venv .venv; .venv/bin/pip install -q 'cupy-cuda12x[ctk]==14.2.0' cupy-cuda11x==13.6.0", "student"
     )
-    with mended(root, "framework.packages-mismatch", "cupy"):
+    with fixed(root, "framework.packages-mismatch", "cupy"):
         assert root.sh(".venv/bin/pip list | grep -c ^cupy; .venv/bin/python -c 'import cupy'", "student") == "1\n"
 
 
@@ -160,7 +161,7 @@ def test_fix_a_missing_cudnn(root):
         "student",
     )
     assert "libcudnn" in root.sh(".venv/bin/python -c 'import torch' 2>&1 || true", "student")
-    with mended(root, "cudnn.missing", "torch"):
+    with fixed(root, "cudnn.missing", "torch"):
         root.sh(".venv/bin/python -c 'import torch'", "student")
 
 
@@ -174,7 +175,7 @@ def with_linux_driver(root):
 
 def test_fix_a_linux_driver_package_in_wsl(root):
     with_linux_driver(root)
-    with mended(root, "wsl.linux-driver-installed", "driver", machine=[]) as report:
+    with fixed(root, "wsl.linux-driver-installed", "driver", machine=[]) as report:
         assert report["waiting"][0]["command"] == ["wsl.exe", "--shutdown"]
         assert root.run("verify", "driver").returncode == 0
 
@@ -188,7 +189,7 @@ def test_a_removal_that_the_plan_does_not_have_is_refused(root):
         dpkg-deb -b thesis; dpkg -i thesis.deb"""
     )
     before = root.sh("dpkg -l")
-    assert "would also remove thesis" in root.change("fix", "driver")["failures"][0]
+    assert re.search("<apt_would_remove .* packages=thesis>", root.change("fix", "driver")["failures"][0])
     assert root.sh("dpkg -l") == before
 
 
@@ -205,7 +206,7 @@ def test_fix_daemon_json(root):
           > /etc/docker/daemon.json"""
     )
     assert "unable to configure" in root.sh("dockerd --validate 2>&1 || true")
-    with mended(root, "container.config-invalid", "docker", files=["/etc"], machine=[*MACHINE, "--no-live"]):
+    with fixed(root, "container.config-invalid", "docker", files=["/etc"], machine=[*MACHINE, "--no-live"]):
         root.sh("dockerd --validate")
         settings = json.loads(root.sh("cat /etc/docker/daemon.json"))
         assert settings["data-root"] == "/big/docker" and "nvidia" in settings["runtimes"]
@@ -215,12 +216,7 @@ def test_killed_at_every_write_while_it_makes_an_environment(tmp_path):
     for count in itertools.count(1):
         shop = Workshop(tmp_path / str(count))
         arguments = ["torch", "--with", "plotter"]
-        if (
-            shop.run(
-                "setup", *arguments, *MACHINE, "--yes", "--no-verify", LD_PRELOAD=saboteur(), SABOTAGE=f"kill:{count}"
-            ).returncode
-            == 0
-        ):
+        if shop.run("setup", *arguments, *MACHINE, "--yes", "--no-verify", **sabotage("kill", count)).returncode == 0:
             break
         assert shop.setup(*arguments).status == 0 and shop.packages() == ["plotter-3.1", "torch-2.16.0"], count
         assert shop.undo()["left"] == [] and list(shop.project.iterdir()) == [], count

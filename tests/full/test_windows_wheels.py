@@ -92,7 +92,7 @@ def test_onnxruntime_with_each_cudnn(drive):
     report = drive.doctor("onnxruntime", *JUDGED_FOR)
     cudnn = report.framework("onnxruntime")["cudnn"]
     assert (report["cause"], cudnn["version"], cudnn["cuda_major"]) == (None, "9.10.2", 12)
-    assert "preload_dlls" in report.fix("library.missing")
+    assert "<call_preload function=onnxruntime.preload_dlls" in report.fix("library.missing")
     assert {part["name"] for part in cudnn["parts"]} == {
         path.name for path in (venv / "nvidia/cudnn/bin").glob("cudnn_*")
     }

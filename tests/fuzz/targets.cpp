@@ -5,23 +5,23 @@
 
 #include "../unit/support.hpp"
 #include "apply/journal.hpp"
-#include "apply/ledger.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/path.hpp"
-#include "binary/fatbin.hpp"
+#include "binary/device_code.hpp"
 #include "binary/ld_cache.hpp"
 #include "binary/object.hpp"
 #include "binary/pe.hpp"
-#include "config/daemon.hpp"
+#include "changes/ledger.hpp"
+#include "config/container/daemon.hpp"
+#include "config/container/workload.hpp"
 #include "config/ini.hpp"
 #include "config/merge.hpp"
-#include "config/workload.hpp"
 #include "diagnose/diagnose.hpp"
 #include "diagnose/explain.hpp"
 #include "host/environment.hpp"
 #include "host/files/disk.hpp"
-#include "host/system.hpp"
+#include "host/files/scratch_directory.hpp"
 #include "machine/snapshot/compare.hpp"
 #include "machine/snapshot/redact.hpp"
 #include "machine/snapshot/snapshot.hpp"
@@ -29,6 +29,7 @@
 #include "profile/findings.hpp"
 #include "profile/tables.hpp"
 #include "profile/timeline.hpp"
+#include "render/parts.hpp"
 #include "transcript/scanner.hpp"
 #include "verify/dataset.hpp"
 
@@ -36,15 +37,17 @@ namespace gpuready {
 namespace {
 
 const ScratchDirectory& scratch() {
-  static const ScratchDirectory directory;
+  static const ScratchDirectory directory(Environment::of_process());
   return directory;
 }
+
+Environment environment() { return Environment::of_process().with({"XDG_STATE_HOME=" + scratch().path()}); }
 
 std::string stored(const std::string& name, std::string_view bytes) {
   std::string path = join_path(scratch().path(), name);
   disk::make_directories(parent_path(path));
   disk::remove(path);
-  disk::Output file(path, false);
+  disk::Output file(path);
   file.write(bytes);
   return path;
 }
@@ -90,7 +93,7 @@ void ld_cache(const std::string& bytes) {
     static_cast<void>(cache.find(name, {.machine = ElfHeader::x86_64}, {"x86-64-v3"}));
 }
 
-void mend(const Situation& situation, const Findings& findings) {
+void plan_fixes(const Situation& situation, const Findings& findings) {
   for (const auto& finding : findings) plan_steps(situation, finding.remedies);
 }
 
@@ -100,14 +103,14 @@ void transcript(const std::string& bytes) {
   scanner.feed(std::string_view(bytes).substr(bytes.size() / 3));
   const Transcript told = scanner.finish();
   const Situation situation(tables(), told.machine);
-  mend(situation, explain(situation, told.symptoms, true).findings);
+  plan_fixes(situation, explain(situation, told.symptoms, FactsFrom::text).findings);
 }
 
 void snapshot(const std::string& bytes) {
   auto found = find_snapshot(decode_text(bytes));
   if (!found) return;
   const Situation situation(tables(), found->machine);
-  attempt([&] { mend(situation, diagnose(situation, {}).findings); });
+  attempt([&] { plan_fixes(situation, diagnose(situation, {}).findings); });
   traits_of(found->machine);
   redact(found->machine, {{"taro"}, {"lab"}});
   require(find_snapshot(write_snapshot(*found)).has_value());
@@ -115,19 +118,18 @@ void snapshot(const std::string& bytes) {
 
 /// The records are only read: to revert them would remove whatever they name.
 void journal(const std::string& bytes) {
-  set_variable("XDG_STATE_HOME", scratch().path());
   stored("gpuready/journals/0001.json", bytes);
   stored("gpuready/records/0001/1.json", bytes);
-  attempt([] { journal_for("setup torch", {}); });
-  static_cast<void>(Ledger(false, "0001", 1));
+  attempt([] { journal_for(environment(), "setup torch", {}); });
+  static_cast<void>(Ledger(join_path(scratch().path(), "gpuready"), "0001", 1));
 }
 
 void profile(const std::string& bytes) {
-  const ProfileSource source(tables(), stored("profile", bytes), [] { return std::vector<Profiler>(); });
+  const ProfileSource source(environment(), tables(), stored("profile", bytes), [] { return std::vector<Profiler>(); });
   const Summary summary = summarise(source, {}, {.nvtx = true, .busy_time = true});
   for (const auto& id : table_ids) {
-    table_markdown(with_short_names(table_of(summary, id, true)));
-    table_csv(comparison(summary, summary, id));
+    table_markdown(TextWriter(Catalogue(), {}), with_short_names(make_table(summary, id, MetricUnits::readable)));
+    table_csv(compare_tables(summary, summary, id));
   }
   overview(summary);
   empty_trace(tables(), summary);
@@ -142,7 +144,7 @@ void idx(const std::string& bytes) {
     stored("idx/" + part + "-labels-idx1-ubyte", bytes.substr(1, end - 1));
     stored("idx/" + part + "-images-idx3-ubyte", bytes.substr(end));
   }
-  const Dataset data = read_idx_directory(join_path(scratch().path(), "idx"));
+  const Dataset data = read_idx_directory(environment(), join_path(scratch().path(), "idx"));
   require(data.train.images.size() == data.train.labels.size() * data.pixels());
 }
 
@@ -160,7 +162,7 @@ void config(const std::string& bytes) {
   const std::string edited = with_ini_setting(with_apt_components(bytes, "bookworm", {"contrib"}), "wsl2.swap", "1");
   without_change(bytes, edited, edited + "\nlater\n");
   const std::string merged = daemon_json_with_runtime(bytes);
-  json_without_change(bytes, merged, daemon_json_mended(merged, true));
+  json_without_change(bytes, merged, fix_daemon_json(merged, UndefinedRuntime::define));
 }
 
 }  // namespace
@@ -181,7 +183,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
           {"idx", idx},
           {"config", config},
       }
-          .at(Environment::current().get("GPUREADY_FUZZ").value_or(""));
+          .at(Environment::of_process().get("GPUREADY_FUZZ").value_or(""));
   attempt([&] { target({data, size}); });
   return 0;
 }

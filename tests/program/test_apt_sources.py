@@ -1,5 +1,6 @@
 """Adding vendors' repositories to a system that has a history, with the real apt and sudo on stand-in packages."""
 
+import re
 import shutil
 
 import pytest
@@ -66,9 +67,11 @@ def test_disabled_unsigned_and_clashing_entries_of_docker_and_the_container_tool
         "etc/apt/sources.list.d/toolkit.list",
         f"deb [signed-by={KEY}] {TOOLKIT}/amd64 /\ndeb {TOOLKIT}/$(ARCH) /\n",
     )
-    assert "Conflicting values" in box.sh("apt-get update 2>&1 || true")
+    # apt 2 stops at the two entries of the toolkit. apt 3 accepts those, and stops at the key that is gone.
+    box.sh("! apt-get update --error-on=any")
     report = box.change("setup", "docker")
     assert report["failures"] == [] and "nvidia-container-toolkit.list" not in report.text()
+    assert f"\ndeb {TOOLKIT}" not in (box.files / "etc/apt/sources.list.d/toolkit.list").read_text()
     box.sh("apt-get update --error-on=any; dpkg -s docker-ce nvidia-container-toolkit")
 
 
@@ -78,5 +81,6 @@ def test_a_step_that_is_not_for_the_driver_does_not_upgrade_it(box):
     box.sh("apt-get update; apt-get install -y nvidia-driver-580-open")
     box.enable(extra.add("cuda-toolkit-13-0", version="2", Depends="nvidia-driver-580-open (>= 580.999)"))
     box.files.write("etc/apt/preferences.d/mine", "Package: cuda-toolkit-13-0\nPin: version 2\nPin-Priority: 900\n")
-    assert "replace the driver's nvidia-driver-580-open" in box.change("setup", "toolkit")["failures"][0]
+    failure = box.change("setup", "toolkit")["failures"][0]
+    assert re.search("<apt_would_replace_driver .* packages=nvidia-driver-580-open>", failure)
     assert f"installed nvidia-driver-580-open:all {vendors.UBUNTUS_VERSION}" in box.packages()

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import tempfile
 import zipfile
@@ -23,20 +24,20 @@ def unknown(report):
 @pytest.mark.parametrize(
     "arguments, message",
     [
-        (["--gpu", "banana"], "no such GPU"),
-        (["--gpu", "GT 730"], "several architectures"),
-        (["--gpu", "sm_x"], "like sm_86"),
-        (["--driver", "12.4"], "not a CUDA version"),
-        (["--driver", ""], "--driver"),
-        (["--timeout", "0"], "seconds"),
-        (["--root", "/nowhere"], "no such file"),
-        (["--root", "/etc/passwd"], "it is a file"),
-        (["--root", ""], "--root"),
+        (["--gpu", "banana"], "<unknown_gpu name=banana>"),
+        (["--gpu", "GT 730"], "<ambiguous_gpu "),
+        (["--gpu", "sm_x"], "<bad_architecture name=sm_x>"),
+        (["--driver", "12.4"], "<bad_driver version=12.4>"),
+        (["--driver", ""], "<bad_driver version=>"),
+        (["--timeout", "0"], "<value_not_seconds option=--timeout>"),
+        (["--root", "/nowhere"], "<bad_root reason=<no_such_file> root=/nowhere>"),
+        (["--root", "/etc/passwd"], "<bad_root reason=<is_file> "),
+        (["--root", ""], "<value_empty option=--root>"),
         (["--frobnicate"], "--frobnicate"),
-        (["caffe"], "The goals are"),
-        (["inspect"], "required"),
-        (["inspect", "/etc/passwd"], "not a program"),
-        (["inspect", "/dev/zero"], "not a regular file"),
+        (["caffe"], "<unknown_goal "),
+        (["inspect"], "<argument_required "),
+        (["inspect", "/etc/passwd"], "<not_inspectable>"),
+        (["inspect", "/dev/zero"], "<not_regular_file>"),
     ],
 )
 def test_bad_usage(arguments, message):
@@ -56,7 +57,8 @@ def test_options_may_come_before_the_command():
 def test_files_that_cannot_be_read(tree):
     os.mkfifo(tree / "fifo")
     tree.link("one", "other").link("other", "one").write("empty")
-    for name, message in (("fifo", "FIFO"), ("one", "loop"), ("empty", "empty"), ("absent", "no such file")):
+    reasons = {"fifo": "<not_regular_file>", "one": "<link_loop>", "empty": "<file_empty>", "absent": "<no_such_file>"}
+    for name, message in reasons.items():
         assert message in refused("inspect", tree / name)
         assert message in refused("inspect", "--root", tree.root, "/" + name)
     assert inspect(tree.link("self", ".").root).status == 0
@@ -67,7 +69,7 @@ def test_a_truncated_file_is_refused(tmp_path, name):
     whole = (elf.built("libx.so", code=elf.fatbin("sm_80")) if name == "library" else DATA / name).read_bytes()
     for size in (20, 70, len(whole) // 2, len(whole) - 9):
         (tmp_path / "cut").write_bytes(whole[:size])
-        assert "truncated" in refused("inspect", tmp_path / "cut")
+        assert re.search("<(read_past_end|header_cut_short)", refused("inspect", tmp_path / "cut"))
 
 
 def test_garbled_libraries_never_crash(tmp_path):
@@ -87,7 +89,7 @@ def test_garbled_libraries_never_crash(tmp_path):
                 )
             (tmp_path / name).write_bytes(data)
         result = run("inspect", tmp_path / "libx.so", "--gpu", "A100", "--driver", "580")
-        assert result.stderr == "" or result.stderr.startswith("gpuready: cannot read"), result.stderr
+        assert result.stderr == "" or result.stderr.startswith("gpuready: <cannot_read "), result.stderr
         statuses.add(result.returncode)
     assert statuses == {0, 1, 2}
 
@@ -98,16 +100,16 @@ def test_damaged_archives_and_bombs_are_refused(tmp_path):
         archive.write(DATA / "cuda12.fatbin", "k.fatbin")
     data = wheel.read_bytes()
     wheel.write_bytes(data[:-30])
-    assert "table of contents" in refused("inspect", wheel)
+    assert "<zip_without_contents>" in refused("inspect", wheel)
     wheel.write_bytes(data[:500] + b"garbled" + data[507:])
-    assert "checksum" in refused("inspect", wheel)
+    assert "<zip_checksum name=k.fatbin>" in refused("inspect", wheel)
     with (
         zipfile.ZipFile(wheel, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         archive.open("x.so", "w") as member,
     ):
         for _ in range(400):
             member.write(b"\x7fELF".ljust(1 << 20, b"\0"))
-    assert "limit" in refused("inspect", wheel)
+    assert "<zip_member_too_large name=x.so>" in refused("inspect", wheel)
 
 
 @pytest.fixture
@@ -122,7 +124,7 @@ def machine(tree):
 def test_a_truncated_library_is_the_cause(machine, name, cause):
     os.truncate(machine.python / name, 1000)
     report = machine.doctor()
-    assert (report["cause"], "truncated" in report.evidence()) == (cause, True)
+    assert (report["cause"], "<read_past_end " in report.evidence()) == (cause, True)
 
 
 def test_a_garbled_cache_is_an_unknown_fact(machine):
@@ -174,12 +176,14 @@ def test_an_unreadable_folder_is_an_unknown_fact_and_no_false_alarm(folder):
         (tree / folder).chmod(0)
         report = tree.doctor("torch", **options)
         assert report["cause"] is None
-        assert f"/{folder}" in unknown(report) and "permission denied" in unknown(report)
-        assert "permission denied" in refused("inspect", tree / folder, **options)
+        assert f"/{folder}" in unknown(report) and "<permission_denied>" in unknown(report)
+        assert "<permission_denied>" in refused("inspect", tree / folder, **options)
         (tree / folder).chmod(0o755)
 
 
-@pytest.mark.parametrize("script, message", [("hang", "hung"), ("crash", "crashed"), ("exit", "status 3")])
+@pytest.mark.parametrize(
+    "script, message", [("hang", "<call_hung>"), ("crash", "<call_crashed "), ("exit", "<call_exited status=3>")]
+)
 def test_a_driver_that_hangs_or_crashes(script, message):
     variables = {"LD_LIBRARY_PATH": elf.standin_driver(), "STANDIN_CUDA": script, "STANDIN_NVML": script}
     report = doctor("driver", "--gpu", "T4", "--timeout", "1,5", env=variables)
@@ -198,7 +202,7 @@ def test_nvml_hanging_is_a_warning_where_cuda_starts():
 def test_a_compiler_that_hangs_is_an_unknown_fact(tree):
     tree.toolkit("13.0", patched=True).write("bin/gcc", "#!/bin/sh\nexec /bin/sleep 600\n", 0o755)
     report = doctor("--no-live", env={"PATH": f"{tree / 'usr/local/cuda-13.0/bin'}:{tree / 'bin'}"})
-    assert "did not answer" in unknown(report)
+    assert "<no_version_answer>" in unknown(report)
 
 
 def test_newer_tables_are_used_and_a_bad_one_names_its_line(tree):
@@ -207,5 +211,5 @@ def test_newer_tables_are_used_and_a_bad_one_names_its_line(tree):
     variables = {"GPUREADY_DATA": tree.root}
     assert doctor("--gpu", "Z9", "--no-live", env=variables)["gpus"][0]["architecture"] == "sm_120"
     tree.write("cudnn.toml", "\nseries = [{versions = 9.1}]")
-    assert "cudnn.toml, line 2" in refused(env=variables)
-    assert "not a folder" in refused(env={"GPUREADY_DATA": "/nowhere"})
+    assert "<table_fault file=cudnn.toml line=2 " in refused(env=variables)
+    assert "<not_a_readable_directory>" in refused(env={"GPUREADY_DATA": "/nowhere"})

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from rig import real
+from rig.host import debian
 from rig.profiles import Trace, raw_page, standin_profilers
 from rig.run import inspect, judged, run
 from rig.workshop import contents
@@ -45,7 +46,7 @@ def desk(tmp_path):
 
 def test_journey_d(desk, tmp_path):
     assert run("new", ".", cwd=desk.project).returncode == 0
-    assert "there already" in run("new", ".", cwd=desk.project).stderr
+    assert "<output_exists " in run("new", ".", cwd=desk.project).stderr
     tasks = json.loads((desk.project / ".vscode/tasks.json").read_text())["tasks"]
     launch = json.loads((desk.project / ".vscode/launch.json").read_text())["configurations"][0]
     debugging = next(task for task in tasks if task["label"] == launch["preLaunchTask"])
@@ -66,10 +67,10 @@ def test_journey_d(desk, tmp_path):
     Trace().kernel("divergent(float *)", 0, 2000).write(tmp_path / "timeline")
     (tmp_path / "counters").write_text(raw_page(("divergent(float *)", 50, 8, 80)))
     text = desk.write("quiet.cu", "int main() {}").run("profile", "quiet.cu").stdout
-    assert "80x1x1  256x1x1        50.0%      80.0%  divergent" in text and "(-G)" not in text
+    assert "80x1x1 256x1x1 50.0% 80.0% divergent" in " ".join(text.split()) and "<debug_build" not in text
     for form in ("text", "csv", "markdown"):
         result = desk.run("profile", "--format", form, "--table", "kernels", "--", "./main-debug")
-        assert "-G" in result.stdout + result.stderr
+        assert "<debug_build" in (result.stdout + result.stderr).replace("\\", "")  # Markdown escapes it
 
 
 def test_it_rebuilds_only_on_change(desk):
@@ -79,7 +80,7 @@ def test_it_rebuilds_only_on_change(desk):
     stamp = (desk.project / "a").stat().st_mtime_ns
     assert not desk.build(*flags)["compiled"] and (desk.project / "a").stat().st_mtime_ns == stamp
     result = desk.run("run", *flags, "--print-command", "--", "--json")
-    assert (result.returncode, result.stdout) == (1, "2 --json") and "Compiling" not in result.stderr
+    assert (result.returncode, result.stdout) == (1, "2 --json") and "<compiling_with " not in result.stderr
     assert "nvcc -gencode arch=compute_86,code=sm_86 " in result.stderr
     assert desk.write("inc/deep.h", "#define VALUE (5 + MORE)").run("run", *flags, "--", "x").stdout == "6 x"
 
@@ -97,7 +98,7 @@ def test_names_that_nvcc_would_hand_to_a_shell(tmp_path):
     assert subprocess.run([desk.project / "out put", "!"], capture_output=True, check=False).stdout == b"3 !"
     failed = desk.write("my inc/value.h", "#error mine").run("build", 'a "$x".cu', "-Imy inc")
     assert failed.returncode == 1 and f"{desk.project}/my inc/value.h:1" in failed.stderr
-    assert "start with the first error" in failed.stdout and not list(tmp_path.rglob("pwned"))
+    assert "<start_with_first_error>" in failed.stdout and not list(tmp_path.rglob("pwned"))
 
 
 def test_device_code_across_files_and_the_driver_api(desk):
@@ -122,23 +123,25 @@ def test_a_file_of_kernels_alone_with_launch_bounds(desk):
     rows = [(row["target"], row["block"], round(row["occupancy_percent"])) for row in desk.build(*flags)["kernels"]]
     assert rows == [("sm_120", 128, 100), ("sm_86", 64, 67), ("sm_120", 256, 100), ("sm_86", 256, 100)]
     text = desk.run("build", *flags).stdout
-    assert "k.o is up to date" in text and " a::k\n" in text and " b::k\n" in text
+    assert "<output_is_up_to_date file=k.o>" in text and " a::k\n" in text and " b::k\n" in text
 
 
 def test_the_users_own_targets_and_flags(desk):
     desk.write("k.cu", "__global__ void k() {}")
     relic = desk.run("build", "k.cu", "-arch=sm_35")
-    assert relic.returncode == 1 and "Leave out -arch" in relic.stdout and "setup" not in relic.stdout
+    assert relic.returncode == 1 and "<leave_out_arch " in relic.stdout and "setup" not in relic.stdout
     other = desk.run("build", "k.cu", "--compile", "-arch=sm_90", "-Xptxas", "-v")
-    assert "cannot run on" in other.stderr and "ptxas info" in other.stderr and (desk.project / "k.o").exists()
+    assert "<kernels_cannot_run " in other.stderr and "ptxas info" in other.stderr and (desk.project / "k.o").exists()
     virtual = desk.run("build", "k.cu", "--kernels", "-arch=compute_80")
-    assert "only PTX" in virtual.stdout and "cannot run" not in virtual.stderr
+    assert "<holds_only_ptx>" in virtual.stdout and "<kernels_cannot_run " not in virtual.stderr
 
 
 def test_it_says_what_to_install(desk):
     desk.write("a.cu", "int main() {}")
     found = judged(
-        "build", ["a.cu", "--gpu", "GTX 670", "--driver", "470"], {"env": desk.variables, "cwd": desk.project}
+        "build",
+        ["a.cu", "--gpu", "GTX 670", "--driver", "470"],
+        {"env": desk.variables, "cwd": desk.project, "wrapper": debian("12")},
     )
     assert found["cause"] == "toolkit.dropped-gpu" and "10.2" in found.fix() and not found["built"]
 
@@ -146,13 +149,13 @@ def test_it_says_what_to_install(desk):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["build", "absent.cu"], "no such source"),
-        (["build", "a.cu", "-o", "a.cu"], "source's name"),
-        (["build", "notes.cu"], "there already"),
-        (["build", "data.cu"], "there already"),
-        (["build", "data.cu", "-o", "notes"], "is an input"),
-        (["build", "data.cu", "a.cu", "--compile"], "one at a time"),
-        (["run", "python", "train.py"], "follows --"),
+        (["build", "absent.cu"], "<no_such_source "),
+        (["build", "a.cu", "-o", "a.cu"], "<output_is_source_name "),
+        (["build", "notes.cu"], "<output_not_ours "),
+        (["build", "data.cu"], "<output_not_ours "),
+        (["build", "data.cu", "-o", "notes"], "<output_is_input "),
+        (["build", "data.cu", "a.cu", "--compile"], "<one_source_at_a_time>"),
+        (["run", "python", "train.py"], "<no_such_source "),
     ],
 )
 def test_bad_usage_loses_nothing(desk, arguments, words):
@@ -168,13 +171,13 @@ def test_a_program_of_anothers_and_a_linked_header_are_safe(desk):
     (desk.project / "link").hardlink_to(desk.project / "value.h")
     (desk.project / "header").symlink_to("value.h")
     before = contents(desk.project)
-    for arguments, words in (([], "not as gpuready wrote it"), (["-o", "link"], "is an input")):
+    for arguments, words in (([], "<output_not_ours "), (["-o", "link"], "<output_is_input ")):
         result = desk.run("build", "a.cu", *arguments)
         assert result.returncode == 2 and words in result.stderr
     result = desk.run("profile", "a.cu", "--log-file", "header")
-    assert result.returncode == 2 and "is an input" in result.stderr and "Compiling" not in result.stderr
+    assert result.returncode == 2 and "<output_is_input " in result.stderr and "<compiling_with " not in result.stderr
     result = desk.run("build", "a.cu", "-o", "/proc/a")
-    assert result.returncode == 2 and "Compiling" not in result.stderr and contents(desk.project) == before
+    assert result.returncode == 2 and "<compiling_with " not in result.stderr and contents(desk.project) == before
 
 
 def test_it_rebuilds_when_a_header_or_a_library_of_the_system_changes(desk, tmp_path):
@@ -191,8 +194,9 @@ def test_it_rebuilds_when_a_header_or_a_library_of_the_system_changes(desk, tmp_
     desk.write("a.cpp", "#include <outer.h>\nint main() { return VALUE + f(); }").write("b.cpp", "")
     desk.variables["LIBRARY_PATH"] = system
     line = ["run", "a.cpp", "b.cpp", f"-Xcompiler=-idirafter,{system}", "-lf"]
-    assert desk.run(*line).returncode == 11 and "Compiling" not in desk.run(*line).stderr
+    assert desk.run(*line).returncode == 11 and "<compiling_with " not in desk.run(*line).stderr
     (system / "inner #.h").write_text("#define VALUE 2")
-    assert desk.run(*line).returncode == 12
+    rebuilt = desk.run(*line)
+    assert rebuilt.returncode == 12 and "<compiling_with " in rebuilt.stderr
     install(20)
     assert desk.run(*line).returncode == 22

@@ -1,4 +1,4 @@
-"""Every cause, beside a near miss: a machine that differs in one fact and must not draw it."""
+"""Every cause, beside a near miss: a machine that differs in one fact and must not get that finding."""
 
 import pytest
 
@@ -45,7 +45,7 @@ def in_this_shell(tree, *arguments, **variables):
     )
 
 
-@case("wsl.version-1", says="Microsoft", fix="--set-version")
+@case("wsl.version-1", says="Microsoft", fix="<convert_unnamed_distribution>")
 def first_wsl(tree, broken):
     return tree.wsl("4.4.0-19041-Microsoft" if broken else "4.19.128-microsoft-standard").doctor()
 
@@ -65,17 +65,17 @@ def distribution_imported_from_an_image(tree, broken):
     return tree.wsl().write(".dockerenv").write("proc/mounts", mounts).driver_libraries(R535).doctor()
 
 
-@case("wsl.gpu-not-forwarded", says="/dev/dxg", fix="In Windows")
+@case("wsl.gpu-not-forwarded", says="<no_dxg>", fix="<install_driver_outside_wsl ")
 def no_dxg(tree, broken):
     return (tree.wsl().remove("dev/dxg") if broken else tree.wsl()).doctor()
 
 
-@case("wsl.gpu-not-forwarded", says="Windows has no NVIDIA driver")
+@case("wsl.gpu-not-forwarded", says="<wsl_lib_lacks_libcuda>")
 def only_directx_libraries(tree, broken):
     return (tree.wsl().remove("usr/lib/wsl/lib/libcuda*") if broken else tree.wsl()).doctor()
 
 
-@case("wsl.gpu-not-forwarded", says="wsl.conf")
+@case("wsl.gpu-not-forwarded", says="<wsl_conf_disables_gpu>")
 def switched_off_in_a_windows_editor(tree, broken):
     text = f"[{'GPU' if broken else 'interop'}]\r\nEnabled = false # for now\r\n"
     return tree.wsl().write("etc/wsl.conf", text.encode("utf-8-sig")).doctor()
@@ -126,12 +126,12 @@ def xid_of_an_earlier_boot(tree, broken):
     return working(tree).kernel_log(*(lines if broken else reversed(lines))).doctor()
 
 
-@case("gpu.lost", says="NVML")
+@case("gpu.lost", says="<nvml_cannot_reach gpu=")
 def unreachable(tree, broken):
     return live(tree, STANDIN_LOST=int(broken))
 
 
-@case("gpu.busy", says="Exclusive")
+@case("gpu.busy", says="<mode_exclusive>")
 def exclusive_and_taken(tree, broken):
     return live(tree, STANDIN_MODE=3, STANDIN_PROCESSES=int(broken))
 
@@ -151,7 +151,7 @@ def passed_to_a_virtual_machine(tree, broken):
     return tree.linux().gpu("T4", "vfio-pci" if broken else "nvidia").driver(R580).doctor()
 
 
-@case("gpu.out-of-memory", says="40 MiB of 8 GiB")
+@case("gpu.out-of-memory", says="<memory_free free=40 MiB total=8 GiB>")
 def memory_full(tree, broken):
     return live(tree, STANDIN_FREE_MIB=40 if broken else 900)
 
@@ -161,12 +161,12 @@ def nothing_installed(tree, broken):
     return (tree.linux().gpu("RTX 5090") if broken else working(tree, "RTX 5090", flavour="open")).doctor()
 
 
-@case("driver.missing", says="no libcuda.so.1", fix="install libnvidia-compute-580\n")
+@case("driver.missing", says="<module_without_libcuda>", fix="install libnvidia-compute-580\n")
 def module_without_its_library(tree, broken):
     return (working(tree).remove(f"{LIB}/libcuda*") if broken else working(tree)).doctor()
 
 
-@case("container.no-gpu-requested", fix="--gpus all")
+@case("container.no-gpu-requested", fix="<start_with_gpu>")
 def container_without_the_gpu(tree, broken):
     working(tree).write(".dockerenv")
     return (tree.remove("dev/nvidia*", f"{LIB}/libcuda*", f"{LIB}/libnvidia*") if broken else tree).doctor()
@@ -185,7 +185,7 @@ def switched_off_by_prime_select(tree, broken):
     return (tree if broken else tree.module(R580)).doctor()
 
 
-@case("driver.secure-boot", says="not among the enrolled", fix="mokutil --import /var/lib/shim-signed/mok/MOK.der")
+@case("driver.secure-boot", says="<key_not_enrolled key=", fix="mokutil --import /var/lib/shim-signed/mok/MOK.der")
 def key_not_enrolled(tree, broken):
     return tree.linux().gpu("RTX 4090").driver_libraries(R580).dkms(R580, KERNEL).secure_boot(not broken).doctor()
 
@@ -212,7 +212,7 @@ def only_nvml_differs(tree, broken):
     return working(tree).driver_libraries(R535 if broken else R580, names=["libnvidia-ml"]).doctor()
 
 
-@case("driver.version-mismatch", says="803")
+@case("driver.version-mismatch", says="code=803")
 def said_by_the_driver(tree, broken):
     return live(tree, STANDIN_CUDA=803 if broken else 0)
 
@@ -223,18 +223,18 @@ def driver_535_with_cu130_or_cu124(tree, broken):
     return tree.doctor()
 
 
-@case("driver.too-old", says="Blackwell needs driver 570")
+@case("driver.too-old", says="<gpu_needs_driver branch=570 family=Blackwell>")
 def older_than_the_gpu(tree, broken):
     return working(tree, "RTX 5090", "550.54.14" if broken else "570.86.16", "open").doctor()
 
 
-@case("driver.too-old", says="its PTX is version 8.8")
+@case("driver.too-old", says="<ptx_version_is version=8.8>")
 def older_than_the_only_usable_ptx(tree, broken):
     Venv(working(tree, driver=R535 if broken else "575.57.08")).torch("12.9", "sm_70 compute_70")
     return tree.doctor()
 
 
-@case("driver.too-old", says="CUDA 13.0 needs driver 580")
+@case("driver.too-old", says="<cuda_needs_driver cuda=CUDA 13.0 driver=<driver_or_later version=580")
 def older_than_the_toolkit(tree, broken):
     return (
         working(tree, driver=R535)
@@ -244,7 +244,7 @@ def older_than_the_toolkit(tree, broken):
     )
 
 
-@case("driver.too-old", fix="In Windows")
+@case("driver.too-old", fix="<install_driver_outside_wsl ")
 def windows_driver_seen_from_wsl(tree, broken):
     Venv(tree.wsl(windows_driver="31.0.15.3623" if broken else "32.0.15.8142")).torch("13.0")
     report = tree.doctor("--gpu", "RTX 5090")
@@ -257,7 +257,7 @@ def pascal_after_580(tree, broken):
     return working(tree, "GTX 1050 Ti", "590.48.01" if broken else "580.178.04").doctor()
 
 
-@case("driver.dropped-gpu", fix="driver 470")
+@case("driver.dropped-gpu", fix="<driver_of_branch branch=470>")
 def kepler_whose_module_refuses_to_load(tree, broken):
     tree.linux().gpu("GTX 670")
     return (tree.driver_libraries(R535) if broken else tree.driver("470.256.02")).doctor()
@@ -292,7 +292,7 @@ def stub_on_the_library_path(tree, broken):
     return in_this_shell(tree, "driver", LD_LIBRARY_PATH=f"{tree.link('alias', 'lib') / 'alias'}/:/opt/other")
 
 
-@case("driver.stub-loaded", says="only PyTorch")
+@case("driver.stub-loaded", says="<affects_only name=PyTorch")
 def stub_on_a_frameworks_rpath(tree, broken):
     name = "libcuda.so.1" if broken else "libcuda.so"
     elf.library(with_torch(tree) / "nvidia/cuda_runtime/lib" / name, "libcuda.so.1", source=STUB_SOURCE)
@@ -341,7 +341,7 @@ def not_running(tree, broken):
     return tree.write("proc/812/comm", "sshd\n" if broken else "nv-fabricmanage\n").doctor()
 
 
-@case("driver.unresponsive", says="crashed")
+@case("driver.unresponsive", says="<call_crashed ")
 def crashes(tree, broken):
     return live(tree, STANDIN_CUDA="crash" if broken else 0)
 
@@ -370,20 +370,20 @@ def nvcc_off_path(tree, broken):
 
 
 @case("toolkit.not-on-path", fix="export CUDA_HOME=")
-def cuda_home_leads_nowhere(tree, broken):
+def cuda_home_is_no_toolkit(tree, broken):
     home = own_toolkit(tree, "13.0", "new")
     return in_this_shell(
         tree, "toolkit", CUDA_HOME="/usr/local/cuda-9.9" if broken else home, PATH=f"{home}/bin:/usr/bin"
     )
 
 
-@case("toolkit.conflict", says="CUDA_HOME leads to CUDA 12.4")
+@case("toolkit.conflict", says="/old variable=CUDA_HOME>")
 def path_and_cuda_home_disagree(tree, broken):
     old, new = own_toolkit(tree, "12.4", "old"), own_toolkit(tree, "13.0", "new")
     return in_this_shell(tree, "toolkit", CUDA_HOME=old if broken else new, PATH=f"{new}/bin:/usr/bin")
 
 
-@case("toolkit.conflict", says="the headers are 11.8")
+@case("toolkit.conflict", says="<headers_differ headers=11.8 nvcc=12.4>")
 def headers_of_another_release(tree, broken):
     return working(tree).gcc().toolkit("12.4", headers="11.8" if broken else None).doctor()
 
@@ -420,12 +420,12 @@ def no_gcc(tree, broken):
     return (tree if broken else tree.gcc()).doctor()
 
 
-@case("compiler.missing", says="cc1plus", fix="g++-13")
+@case("compiler.missing", says="<no_cc1plus version=13>", fix="g++-13")
 def gcc_without_cxx(tree, broken):
     return working(tree).toolkit("12.4").gcc(12, default=False).gcc(13, cxx=not broken).doctor()
 
 
-@case("compiler.unsupported", says="host_config.h accepts GCC up to 13", fix="-ccbin /usr/bin/g++-12")
+@case("compiler.unsupported", says="<header_accepts_up_to family=GCC newest=13>", fix="-ccbin /usr/bin/g++-12")
 def one_version_too_new(tree, broken):
     return working(tree).toolkit("12.4").gcc(12).gcc(14 if broken else 13).doctor()
 
@@ -444,20 +444,20 @@ def wheel_lost_its_file(tree, broken):
     return tree.doctor()
 
 
-@case("library.missing", says="cusolver/lib/libcusolver.so.11 exists", fix="export LD_LIBRARY_PATH=")
+@case("library.missing", says="cusolver/lib/libcusolver.so.11>", fix="export LD_LIBRARY_PATH=")
 def runpath_leaves_a_folder_out(tree, broken):
     Venv(tree).tensorflow(searched=[name for name in TENSORFLOW_LIBRARIES if name != "cusolver"])
     folder = "cufft" if broken else "cusolver"
     return in_this_shell(tree, "tensorflow", LD_LIBRARY_PATH=tree.python / f"nvidia/{folder}/lib")
 
 
-@case("library.missing", says="RECORD lists it")
+@case("library.missing", says="/RECORD>")
 def frameworks_own_file_is_gone(tree, broken):
     venv = with_torch(tree)
     return (venv.remove("torch/lib/libtorch_cuda.so") if broken else venv).tree.doctor()
 
 
-@case("library.shadowed", says="lacks cublasNew", fix="unset LD_LIBRARY_PATH")
+@case("library.shadowed", says="what=cublasNew>", fix="unset LD_LIBRARY_PATH")
 def rpath_outranks_the_variable_and_runpath_does_not(tree, broken):
     Venv(tree).torch(search="runpath" if broken else "rpath")
     return in_this_shell(
@@ -522,7 +522,9 @@ def older_than_tensorflow_was_built_with(tree, broken):
     return tree.doctor()
 
 
-@case("cudnn.version-mismatch", says="overwritten", fix="uninstall -y nvidia-cudnn-cu12 nvidia-cudnn-cu13")
+@case(
+    "cudnn.version-mismatch", says="<cudnn_wheel_overwritten>", fix="uninstall -y nvidia-cudnn-cu12 nvidia-cudnn-cu13"
+)
 def overwritten_by_the_wheel_for_cuda_13(tree, broken):
     venv = with_torch(tree).package("nvidia-cudnn-cu13", "9.19.0.56")
     if broken:
@@ -530,7 +532,7 @@ def overwritten_by_the_wheel_for_cuda_13(tree, broken):
     return tree.doctor()
 
 
-@case("cudnn.version-mismatch", says="not the CUDA version that nvidia-smi shows", fix="libcudnn9-cuda-11")
+@case("cudnn.version-mismatch", says="<cudnn_must_match_toolkit>", fix="libcudnn9-cuda-11")
 def chosen_from_nvidia_smi(tree, broken):
     cudnn(working(tree).gcc(11).toolkit("11.8") / LIB, cuda="12.4" if broken else "11.8")
     return tree.doctor("toolkit", "cudnn")
@@ -560,12 +562,12 @@ def cpu_wheel_on_a_gpu_machine(tree, broken):
     return tree.doctor()
 
 
-@case("framework.cpu-build", says="plugin")
+@case("framework.cpu-build", says="<no_jax_plugin>")
 def jax_without_its_plugin(tree, broken):
     return Venv(working(tree)).jax(None if broken else "0.10.2").tree.doctor()
 
 
-@case("framework.cpu-build", says="CuPy")
+@case("framework.cpu-build", says="<engine_missing framework=CuPy>")
 def chainer_without_cupy(tree, broken):
     venv = Venv(working(tree)).package("chainer", "7.8.1")
     return (venv if broken else venv.cupy("13.6.0")).tree.doctor()
@@ -581,7 +583,7 @@ def rtx_5090_or_4090_with_cu121(tree, broken):
     return Venv(working(tree, "RTX 5090" if broken else "RTX 4090", "570.86.16", "open")).torch("12.1").tree.doctor()
 
 
-@case("framework.no-kernel-for-gpu", fix="CUDA_VISIBLE_DEVICES")
+@case("framework.no-kernel-for-gpu", fix="<use_only_other_gpus>")
 def second_older_gpu(tree, broken):
     return Venv(working(tree).gpu("GTX 1050 Ti" if broken else "T4")).torch("13.0").tree.doctor()
 
@@ -624,12 +626,12 @@ def tensorflow_on_arm(tree, broken):
     return Venv(tree).package("tensorflow-cpu-aws", "2.15.0").tree.doctor("--driver", R580)
 
 
-@case("framework.python-unsupported", says="compiled for Python 3.10")
+@case("framework.python-unsupported", says="<compiled_for_python version=3.10>")
 def wheel_for_another_python(tree, broken):
     return with_torch(tree, tag="cp310-cp310-linux_x86_64" if broken else "cp310-abi3-linux_x86_64").tree.doctor()
 
 
-@case("framework.python-unsupported", says="now Python 3.12")
+@case("framework.python-unsupported", says="site-packages version=3.12>")
 def interpreter_upgraded_under_the_venv(tree, broken):
     with_torch(tree).tree.write("usr/bin/python3.12", mode=0o755).link("opt/env/bin/python3", "/usr/bin/python3")
     return tree.link("usr/bin/python3", "python3.12" if broken else "python3.11").doctor()
@@ -640,15 +642,19 @@ def python_older_than_every_build(tree, broken):
     return Venv(working(tree), python="3.7" if broken else "3.17").tree.doctor("jax")
 
 
-@case("framework.packages-mismatch", says="requires torch==2.5.1", fix="torch==2.6.0 torchvision --index-url")
+@case(
+    "framework.packages-mismatch",
+    says="<package_requires package=torchvision 0.20.1 requirement=torch==2.5.1>",
+    fix="torch==2.6.0 torchvision --index-url",
+)
 def torchvision_for_another_torch(tree, broken):
     return (
         with_torch(tree).package("torchvision", "0.20.1", [f"torch (=={'2.5.1' if broken else '2.6.0'})"]).tree.doctor()
     )
 
 
-@case("framework.packages-mismatch", says="is for CUDA 12.1")
-def torchaudio_minds_the_minor_version_and_torchvision_does_not(tree, broken):
+@case("framework.packages-mismatch", says="own=12.1 package=torchaudio 2.6.0>")
+def torchaudio_needs_the_same_minor_version_and_torchvision_does_not(tree, broken):
     name = "torchaudio" if broken else "torchvision"
     return (
         with_torch(tree).package(name, "2.6.0").write(f"{name}/version.py", "__version__ = '2.6.0+cu121'").tree.doctor()
@@ -660,25 +666,25 @@ def two_cupy_builds(tree, broken):
     return Venv(working(tree)).cupy().package("cupy-cuda13x" if broken else "cupy-xarray", "14.2.0").tree.doctor()
 
 
-@case("framework.packages-mismatch", says="jaxlib 0.10.2")
-def jax_plugin_out_of_step(tree, broken):
+@case("framework.packages-mismatch", says="<plugin_must_match core=jaxlib 0.10.2 ")
+def jax_plugin_of_another_version(tree, broken):
     return Venv(working(tree)).jax("0.10.1" if broken else "0.10.2").tree.doctor()
 
 
-@case("framework.packages-mismatch", says="same folder")
+@case("framework.packages-mismatch", says="<write_same_directory ")
 def cpu_onnxruntime_over_the_gpu_one(tree, broken):
     venv = Venv(working(tree)).onnxruntime()
     return (venv.onnxruntime("onnxruntime") if broken else venv).tree.doctor()
 
 
-@case("driver.module-not-loaded", says="nouveau has taken", fix="dkms autoinstall\nsudo reboot")
-def nouveau_stepped_in_for_a_module_that_is_not_built(tree, broken):
+@case("driver.module-not-loaded", says="<nouveau_took_over>", fix="dkms autoinstall\nsudo reboot")
+def nouveau_took_over_for_a_module_that_is_not_built(tree, broken):
     tree.linux().gpu("RTX 3060", "nouveau").write("sys/module/nouveau/refcnt").driver_libraries(R580)
     return tree.dkms(R580, "6.8.0-40-generic" if broken else KERNEL).doctor()
 
 
-@case("driver.secure-boot", says="nouveau has taken", fix="choose Enroll MOK, and type that password.\nsudo reboot")
-def nouveau_stepped_in_for_a_refused_module(tree, broken):
+@case("driver.secure-boot", says="<nouveau_took_over>", fix="<confirm_mok>\nsudo reboot")
+def nouveau_took_over_for_a_refused_module(tree, broken):
     tree.linux().gpu("RTX 3060", "nouveau").driver_libraries(R580).dkms(R580, KERNEL)
     return tree.secure_boot(enrolled=not broken).doctor()
 
@@ -698,18 +704,18 @@ def akmods_has_not_run(tree, broken):
 
 
 @case("driver.wrong-module-flavour", fix="nvidia-driver-580-open")
-def flavour_told_by_the_packages(tree, broken):
+def flavour_shown_by_the_packages(tree, broken):
     tree.linux().gpu("RTX 5090").driver_libraries(R580).dkms(R580, KERNEL)
     return tree.packages(**{"nvidia-dkms-580" + ("" if broken else "-open"): R580}).doctor()
 
 
-@case("driver.version-mismatch", says="would match", fix="ldconfig")
+@case("driver.version-mismatch", says="<copy_would_match ", fix="ldconfig")
 def stale_library_beside_the_right_one(tree, broken):
     working(tree).driver_libraries(R535, "usr/local/lib", ["libcuda"])
     return tree.ldconfig(*(["/usr/local/lib"] if broken else [])).doctor()
 
 
-@case("driver.version-mismatch", says=".run file", fix="nvidia-uninstall")
+@case("driver.version-mismatch", says="<runfile_and_packages>", fix="nvidia-uninstall")
 def run_file_over_packages(tree, broken):
     working(tree).write("usr/bin/nvidia-uninstall").packages(libnvidia_compute_535=R535)
     return tree.driver_libraries(R535 if broken else R580).doctor()
@@ -734,13 +740,13 @@ def older_than_fermi(tree, broken):
     return tree.linux().pci("0000:01:00.0", 0x10DE, 0x0A65 if broken else 0x3F00, 0x030000).driver(R580).doctor()
 
 
-@case("container.no-gpu-requested", fix="--nv")
+@case("container.no-gpu-requested", fix="<start_with_gpu>")
 def apptainer_without_its_flag(tree, broken):
     working(tree).write(".singularity.d/runscript")
     return (tree.remove(f"{LIB}/libcuda*", f"{LIB}/libnvidia*") if broken else tree).doctor()
 
 
-@case("container.no-gpu-requested", fix="compute,utility")
+@case("container.no-gpu-requested", fix="<start_with_compute>")
 def container_with_the_utility_capability_only(tree, broken):
     working(tree).write(".dockerenv")
     return (tree.remove(f"{LIB}/libcuda*") if broken else tree).doctor()
@@ -757,7 +763,7 @@ def xid_of_a_gpu_that_was_replaced_by_name(tree, broken):
     return tree.doctor(*([] if broken else ["--gpu", "T4"]))
 
 
-@case("gpu.none", fix="prime-select on-demand")
+@case("gpu.none", fix="<switch_gpu_on>")
 def laptop_in_power_saving_mode(tree, broken):
     (tree.linux() if broken else working(tree)).write("lib/modprobe.d/blacklist-nvidia.conf", "blacklist nvidia\n")
     return tree.doctor()

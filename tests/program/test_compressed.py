@@ -59,21 +59,21 @@ def test_it_reads_like_the_plain_file(kind, tmp_path):
 def test_diff_counts_each_machine_in_a_folder_once(tmp_path):
     for name in ("a.json", "b.json", "b.json.gz", "c.json.gz"):
         (tmp_path / name).write_bytes(gzip.compress(SNAPSHOT) if name.endswith(".gz") else SNAPSHOT)
-    assert "The 3 snapshots" in run("diff", tmp_path).stdout
+    assert "<snapshots_are_alike number=3>" in run("diff", tmp_path).stdout
 
 
 @pytest.mark.parametrize("command", [["explain", "--text-only"], ["doctor", "--from", "-"], ["report", "-"]])
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (bz2.compress(LOG), "bzip2 -d"),
-        (lzma.compress(LOG, lzma.FORMAT_ALONE), "xz -d"),
-        (gzip.compress(LOG)[:-12], "cut short"),
-        (lzma.compress(LOG)[:-30], "truncated or damaged"),
-        (zipped(LOG)[:-30], "truncated or damaged"),
-        (zipped(LOG, LOG), "several files"),
-        (zipped(), "no file"),
-        (zipped(zipped(zipped(zipped(LOG)))), "limit"),
+        (bz2.compress(LOG), "<unpack_first command=bzip2 -d"),
+        (lzma.compress(LOG, lzma.FORMAT_ALONE), "<unpack_first command=xz -d"),
+        (gzip.compress(LOG)[:-12], "<gzip_cut_short>"),
+        (lzma.compress(LOG)[:-30], "<archive_damaged "),
+        (zipped(LOG)[:-30], "<zip_without_contents>"),
+        (zipped(LOG, LOG), "<archive_of_several "),
+        (zipped(), "<archive_empty>"),
+        (zipped(zipped(zipped(zipped(LOG)))), "<packed_too_often limit=3>"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -82,7 +82,7 @@ def test_what_cannot_be_unpacked_is_named(command, content, words):
 
 
 def test_zstd_is_named():
-    assert "zstd -d" in refused("explain", input=b"\x28\xb5\x2f\xfd\x20\x02\x11\0\0x\n")
+    assert "<unpack_first command=zstd -d" in refused("explain", input=b"\x28\xb5\x2f\xfd\x20\x02\x11\0\0x\n")
 
 
 def test_a_damaged_file_never_passes_for_an_empty_log():

@@ -33,7 +33,7 @@ def service_without_a_request(tree, broken):
     return compose(tree, {} if broken else {"gpus": "all"})
 
 
-@case("container.no-gpu-requested", fix="NVIDIA_VISIBLE_DEVICES=all")
+@case("container.no-gpu-requested", fix="<set_visible_devices>")
 def runtime_with_a_plain_image(tree, broken):
     return compose(tree, {"runtime": "nvidia"}, "ubuntu:24.04" if broken else CUDA)
 
@@ -43,7 +43,7 @@ def default_runtime(tree, broken):
     return on_host(tree, "compose.yaml", SERVICE, NVIDIA_RUNTIME | ({} if broken else {"default-runtime": "nvidia"}))
 
 
-@case("container.no-gpu-requested", says="utility", fix="compute")
+@case("container.no-gpu-requested", says="utility", fix="<add_compute>")
 def capabilities_without_compute(tree, broken):
     return judge(
         tree, "Dockerfile", f"FROM {CUDA}\nENV NVIDIA_DRIVER_CAPABILITIES {'' if broken else 'compute,'}utility\n"
@@ -57,32 +57,30 @@ def runtime_is_valid_where_it_is_registered(tree, broken):
     )
 
 
-@case("container.toolkit-missing", says="hostRequirements", fix='"--gpus", "all"')
+@case("container.toolkit-missing", says="<host_requirements_need_runtime ", fix='"--gpus", "all"')
 def host_requirement_needs_the_runtime(tree, broken):
     text = f'// mine\n{{"image": "{CUDA}", /* a // b */ "hostRequirements": {{"gpu": "optional",}},\n}}'
     return on_host(tree, ".devcontainer/devcontainer.json", text, {} if broken else NVIDIA_RUNTIME)
 
 
-@case("container.toolkit-missing", says="CDI device", fix="cdi generate")
+@case("container.toolkit-missing", says="<line_asks_for_cdi ", fix="cdi generate")
 def cdi_device_without_its_file(tree, broken):
     if not broken:
         tree.cdi("580.95.05")
     return on_host(tree, "compose.yaml", SERVICE + "    devices: [nvidia.com/gpu=all]\n", {})
 
 
-@case("container.config-invalid", says="needs 2 GPUs, and there is 1")
+@case("container.config-invalid", says="<needs_more_gpus count=1 needed=2 ")
 def second_gpu_of_one(tree, broken):
     return judge(tree, "compose.yaml", DEVICES + GPU + f"              device_ids: ['{int(broken)}']\n")
 
 
-@case("container.config-invalid", says="line 2: an option and its value")
+@case("container.config-invalid", says=("<devcontainer_joined_option>", "line=2>"))
 def run_argument_with_a_blank(tree, broken):
     return judge(tree, "devcontainer.json", f'{{"image": "{CUDA}",\n"runArgs": ["--gpus{" " if broken else "="}all"]}}')
 
 
-@case(
-    "container.config-invalid", says="line 3: apt-get is not an instruction; does the line before lack its backslash?"
-)
+@case("container.config-invalid", says=("<unknown_instruction name=apt-get>", "line=3>"))
 def continuation_lost(tree, broken):
     return judge(
         tree,
@@ -96,7 +94,7 @@ def minor_version_is_compared(tree, broken):
     return compose(tree, {"gpus": "all"}, driver="535.183.01" if broken else "550.54.14")
 
 
-@case("container.image-too-new", says="CUDA 13.0")
+@case("container.image-too-new", says="<image_contains_cuda cuda=13.0 ")
 def waiving_the_check_helps_within_a_major_version(tree, broken):
     image = "nvidia/cuda:13.0.2-base-ubuntu24.04" if broken else CUDA
     return compose(tree, {"gpus": "all", "environment": ["NVIDIA_DISABLE_REQUIRE=1"]}, image, driver="535.183.01")
@@ -142,7 +140,7 @@ def journey_a_image(tree, broken):
     return report
 
 
-@case("container.driver-in-image", says="line 3 installs nvidia-driver-535")
+@case("container.driver-in-image", says="line=3> what=nvidia-driver-535>")
 def driver_installed_in_the_stage_that_ships(tree, broken):
     text = f"ARG BASE={CUDA}\nFROM $BASE AS first\n"
     text += "RUN apt-get update && \\\n # why\n apt-get install -y nvidia-driver-535\n"
@@ -161,7 +159,7 @@ def cuda_13_on_pascal(tree, broken):
     return judge(tree, "Dockerfile", "FROM nvidia/cuda:13.0.2-devel-ubuntu24.04", gpu="GTX 1050 Ti" if broken else "T4")
 
 
-@case("toolkit.missing", says="line 2", fix="12.4.1-devel")
+@case("toolkit.missing", says="line=2>", fix="12.4.1-devel")
 def nvcc_in_a_runtime_image(tree, broken):
     return judge(
         tree,
@@ -170,7 +168,7 @@ def nvcc_in_a_runtime_image(tree, broken):
     )
 
 
-@case("framework.no-kernel-for-gpu", fix="for CUDA 13")
+@case("framework.no-kernel-for-gpu", fix="<use_build_from_pip cuda=13")
 def pytorch_image_before_blackwell(tree, broken):
     return judge(tree, "compose.yaml", WHOLE, gpu="RTX 5090" if broken else "RTX 4090")
 
@@ -182,7 +180,7 @@ def wheel_that_the_build_installs(tree, broken):
     return judge(tree, "Dockerfile", text, gpu="GTX 1050 Ti")
 
 
-@case("container.requirements-unread", says="line 3 needs /r.txt", fix="COPY")
+@case("container.requirements-unread", says=("<line_needs_file file=/r.txt ", "line=3>"), fix="<copy_requirements>")
 def requirements_that_the_project_lacks(tree, broken):
     tree.write("other.txt" if broken else "r.txt", "numpy\n")
     return judge(tree, "Dockerfile", f"FROM {CUDA}\nCOPY . .\nRUN pip install -r r.txt\n")
@@ -198,7 +196,7 @@ def host_number_used_inside(tree, broken):
     return compose(tree, {"gpus": "all", "environment": {"CUDA_VISIBLE_DEVICES": int(broken)}})
 
 
-@case("container.toolkit-outdated", says="which is gone", fix="cdi generate")
+@case("container.toolkit-outdated", says="<file_names_missing ", fix="cdi generate")
 def stale_cdi_file_of_a_service_that_uses_it(tree, broken):
     tree.cdi("550.54.14" if broken else "580.95.05")
     return on_host(tree, "compose.yaml", SERVICE + "    devices: [nvidia.com/gpu=all]\n", {})
@@ -220,17 +218,17 @@ def gpus_option_under_podman(tree, broken):
     return check(tree.write("devcontainer.json", text) / "devcontainer.json", "--root", tree.root)
 
 
-@case("container.config-invalid", says="driver nvida")
+@case("container.config-invalid", says="<line_has_driver name=nvida ")
 def misspelled_driver(tree, broken):
     return compose(tree, {"gpus": [{"driver": "nvida" if broken else "nvidia"}]})
 
 
-@case("container.config-invalid", says="capability gpus")
+@case("container.config-invalid", says="<line_has_capability name=gpus ")
 def misspelled_capability(tree, broken):
     return compose(tree, {"gpus": [{"capabilities": ["video", "gpus" if broken else "gpu"]}]})
 
 
-@case("container.config-invalid", says="needs 4 GPUs")
+@case("container.config-invalid", says="<needs_more_gpus count=1 needed=4 ")
 def variable_names_a_gpu_too_many(tree, broken):
     return compose(tree, {"runtime": "nvidia", "environment": {"NVIDIA_VISIBLE_DEVICES": 3 * broken}})
 
@@ -246,7 +244,9 @@ def test_fires_and_nearly_misses(tmp_path, tree, entry):
     scenario, cause, says, fix, severity = entry
     report = scenario(tree, True)
     assert (report["cause"], report.finding(cause)["severity"]) == (cause if severity == "error" else None, severity)
-    assert says in report.evidence(cause) and fix in report.fix(cause)
+    for part in [says] if isinstance(says, str) else says:
+        assert part in report.evidence(cause)
+    assert fix in report.fix(cause)
     near_miss = scenario(type(tree)(tmp_path / "near"), False)
     assert near_miss.ids("error", "warning") == [], near_miss["findings"]
 
@@ -275,7 +275,7 @@ def test_a_folder_is_read_as_compose_would(tree):
     tree.write("compose.yaml", "services:\n  app:\n    extends: {file: base/common.yml, service: base}\n")
     report = check(tree.root, "--gpu", "RTX 4090", "--driver", "550.54.14")
     assert (report["cause"], report["services"][0]["gets_gpu"]) == ("container.image-too-new", True)
-    assert "base/Dockerfile, line 2" in report.evidence()
+    assert "base/Dockerfile line=2>" in report.evidence()
 
 
 def test_a_dev_container_on_a_compose_file(tree):
@@ -289,15 +289,15 @@ def test_a_dev_container_on_a_compose_file(tree):
 def test_an_image_that_no_engine_has_is_judged_by_its_name():
     report = check(CUDA, "--gpu", "T4", "--driver", "470.82.01", "--no-live")
     assert (report.ids("warning"), len(report["unknown"])) == (["container.image-too-new"], 1)
-    assert "no such file" in refused("container", "check", "my-image", "--no-live")
+    assert "<no_such_file_or_image name=my-image>" in refused("container", "check", "my-image", "--no-live")
 
 
 def test_input_that_cannot_be_used(tree):
-    assert "no such file" in refused("container", "check", tree / "compose.yaml")
-    assert "has no Compose file" in refused("container", "check", tree.root)
-    assert "not a Dockerfile" in refused("container", "check", tree.write("a.py", "from a import b\n") / "a.py")
-    assert "not text" in refused("container", "check", tree.write("Dockerfile", b"\x7fELF\2\1\1\0\0") / "Dockerfile")
-    assert "4 MiB" in refused("container", "check", tree.write("big.yaml", "#" * (5 << 20)) / "big.yaml")
+    assert "<no_such_file>" in refused("container", "check", tree / "compose.yaml")
+    assert "<no_container_files " in refused("container", "check", tree.root)
+    assert "<not_a_container_file>" in refused("container", "check", tree.write("a.py", "from a import b\n") / "a.py")
+    assert "<not_text>" in refused("container", "check", tree.write("Dockerfile", b"\x7fELF\2\1\1\0\0") / "Dockerfile")
+    assert "<file_too_large>" in refused("container", "check", tree.write("big.yaml", "#" * (5 << 20)) / "big.yaml")
     bomb = "x-0: &a0 [x, x]\n" + "".join(f"x-{i + 1}: &a{i + 1} [*a{i}, *a{i}, *a{i}]\n" for i in range(40))
     for text in (bomb, "x-a: " + "[" * 100_000, "x-a: &a [*a]", ","):
         assert judge(tree, "compose.yaml", text)["cause"] == "container.config-invalid"

@@ -45,7 +45,7 @@ def test_its_files_suit_the_gpu_and_the_driver(tree, goals, gpu, driver, holds):
 def test_files_that_are_there_are_not_lost(tmp_path):
     arguments = ["container", "init", "torch", "--gpu", "T4", "--driver", "580"]
     (tmp_path / "Dockerfile").write_text("FROM mine\n")
-    assert "--force" in refused(*arguments, cwd=tmp_path)
+    assert "<container_files_exist " in refused(*arguments, cwd=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["Dockerfile"]
     for options in (["--force"], [], ["--force", "--with", "tqdm"]):
         assert run(*arguments, *options, cwd=tmp_path).returncode == 0
@@ -84,8 +84,11 @@ esac
     assert (report["state"], report["verified"], report.status) == ("unchanged", False, 1)
     assert "gpuready-project-torch" in json.dumps(report["verify"])
     report = shop.setup("torch", "--in", "container", "--with", "tqdm")
-    assert report["state"] == "paused" and "does not install tqdm" in report["waiting"][0]["summary"]
-    assert any("rmi gpuready-project-torch" in line for line in shop.undo()["left"])
+    assert (
+        report["state"] == "paused"
+        and "<dockerfile_lacks_packages client=docker packages=tqdm>" in report["waiting"][0]["summary"]
+    )
+    assert any("<image_stays client=docker image=gpuready-project-torch>" in line for line in shop.undo()["left"])
     assert list(shop.project.iterdir()) == []
     (shop.project / "docker-compose.yml").write_text("services: {}\n")
     assert shop.setup("torch", "--in", "container").status == 0 and not (shop.project / "compose.yaml").exists()

@@ -81,7 +81,7 @@ def test_paths_start_at_the_first_file_and_at_each_included_one(tree):
     report = judge(tree / "compose.yaml", tree / "dev/extra.yaml", tree / "dev/off.yaml")
     assert (report["faults"], report["cause"]) == ([], None)
     assert "postgres:16" in [service["image"] for service in report["services"]]
-    assert "only Compose files" in refused("container", "check", tree.write("Dockerfile") / "Dockerfile", "a.yaml")
+    assert "<only_compose_together>" in refused("container", "check", tree.write("Dockerfile") / "Dockerfile", "a.yaml")
 
 
 def test_a_dev_container_in_a_folder_of_its_own_with_the_users_variables(tree):
@@ -94,4 +94,6 @@ def test_a_dev_container_in_a_folder_of_its_own_with_the_users_variables(tree):
     report = judge(tree.root)
     assert (report["cause"], report["services"][0]["image"]) == (None, CUDA)
     assert judge(tree.root, env={"TAG": "12.1.1"})["services"][0]["holds"] == "CUDA 12.1"
-    assert "several" in refused("container", "check", tree.write(".devcontainer/cpu/devcontainer.json").root)
+    assert "<several_dev_containers " in refused(
+        "container", "check", tree.write(".devcontainer/cpu/devcontainer.json").root
+    )

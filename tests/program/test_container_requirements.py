@@ -151,7 +151,7 @@ def test_a_well_formed_tag_that_does_not_exist(tree, tag):
 )
 def test_an_image_that_the_tables_do_not_know_is_not_confirmed(tree, base):
     assert judge(tree, "", base=base, gpu="T4")["services"][0]["can_use_gpu"] is None
-    assert "No problem" not in run("container", "check", tree / "Dockerfile", *INIT[3:]).stdout
+    assert "<no_problem_" not in run("container", "check", tree / "Dockerfile", *INIT[3:]).stdout
 
 
 def test_a_build_has_every_file_that_pip_reads(tree, tmp_path):
@@ -200,10 +200,10 @@ def test_a_variable_in_a_requirements_file_becomes_a_build_secret(tree):
 @pytest.mark.parametrize(
     "options, text, says",
     [
-        (["--with", f"a @ git+https://me:{TOKEN}@example.org/a.git"], "", "requirements file"),
-        (["--with", f"https://example.org/a-1-py3-none-any.whl?token={TOKEN}"], "", "would keep the token"),
-        (["-r", "r.txt"], "-r ../outside.txt\n", "outside this folder"),
-        (["-r", "r.txt"], "-c link.txt\n", "outside this folder"),
+        (["--with", f"a @ git+https://me:{TOKEN}@example.org/a.git"], "", "<image_keeps_password "),
+        (["--with", f"https://example.org/a-1-py3-none-any.whl?token={TOKEN}"], "", "<image_keeps_token "),
+        (["-r", "r.txt"], "-r ../outside.txt\n", "<image_path_outside "),
+        (["-r", "r.txt"], "-c link.txt\n", "<image_path_outside "),
     ],
 )
 def test_what_no_image_can_safely_have_is_refused(tree, options, text, says):

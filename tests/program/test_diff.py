@@ -36,7 +36,7 @@ def test_the_driver_comes_before_a_package(take):
     assert changes[-1]["fact"] == "package.numpy"
 
 
-def test_what_bears_on_the_new_fault_comes_first(take):
+def test_what_affects_the_new_fault_comes_first(take):
     def new_kernel(tree):
         tree.remove("proc/driver", "dev").write("proc/modules").dkms("580.95.05", KERNEL)
         return tree.write("proc/sys/kernel/osrelease", "6.11.0-9-generic")
@@ -56,7 +56,7 @@ def test_a_fleet_is_grouped_and_the_odd_ones_are_named(take, tmp_path):
     report = diff(tmp_path)
     assert [len(group["files"]) for group in report["groups"]] == [6, 1, 5]
     assert (report["odd_ones_out"], report["groups"][1]["cause"]) == ([str(odd)], "driver.too-old")
-    assert f"Odd one out, 1 machine: driver.too-old\n  {odd}" in run("diff", tmp_path).stdout
+    assert f"<odd_group count=1> driver.too-old\n  {odd}" in run("diff", tmp_path).stdout
 
 
 def test_a_new_warning_is_a_difference_and_an_unknown_fact_is_not(take, tmp_path):
@@ -77,5 +77,5 @@ def test_a_path_of_its_own_does_not_make_a_node_odd(take, tmp_path):
 
 def test_a_file_that_cannot_be_compared_is_named(take, tmp_path):
     (tmp_path / "notes.txt").write_text("hello")
-    assert "notes.txt is not a snapshot" in refused("diff", take("one"), tmp_path / "notes.txt")
-    assert "two or more" in refused("diff", tmp_path / "one.json")
+    assert f"<input_not_a_snapshot file={tmp_path}/notes.txt>" in refused("diff", take("one"), tmp_path / "notes.txt")
+    assert "<diff_needs_two>" in refused("diff", tmp_path / "one.json")

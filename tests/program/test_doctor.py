@@ -26,13 +26,13 @@ def machine(tree):
         ("RTX 4090", "580.65.06", "13.0", None),
     ],
 )
-def test_healthy_machines_draw_no_finding(tree, gpu, driver, cuda, targets):
+def test_healthy_machines_get_no_finding(tree, gpu, driver, cuda, targets):
     report = Venv(tree.linux().gpu(gpu).driver(driver)).torch(cuda, targets).tree.doctor()
     assert (report.ids(), report["unknown"]) == (["gpu.small-memory"] if "1050" in gpu else [], [])
 
 
 @pytest.mark.parametrize("framework", ["tensorflow", "jax", "cupy"])
-def test_other_healthy_frameworks_draw_no_finding(machine, framework):
+def test_other_healthy_frameworks_get_no_finding(machine, framework):
     getattr(Venv(machine), framework)()
     report = machine.doctor(framework)
     assert report["findings"] == []
@@ -135,7 +135,7 @@ def test_with_variables_unknown_a_library_in_a_toolkit_may_be_found(machine):
     assert machine.doctor().ids("warning") == ["library.missing"]
 
 
-def test_the_variables_of_this_shell_do_not_reach_into_a_root(machine):
+def test_the_variables_of_this_shell_do_not_affect_a_root(machine):
     Venv(machine).torch()
     variables = {"CUDA_VISIBLE_DEVICES": "", "LD_LIBRARY_PATH": "/other", "PYTHONPATH": "/other"}
     cudnn(machine / "other", "9.0.0")
@@ -145,7 +145,7 @@ def test_the_variables_of_this_shell_do_not_reach_into_a_root(machine):
 def test_onnxruntime_is_told_to_preload_its_wheels(machine):
     report = Venv(machine).onnxruntime().tree.doctor()
     assert report["cause"] is None
-    assert "preload_dlls" in report.fix("library.missing")
+    assert "<call_preload function=onnxruntime.preload_dlls" in report.fix("library.missing")
 
 
 def test_mindspore_takes_the_newest_plugin_that_loads(machine):
@@ -195,10 +195,10 @@ def test_no_live_and_root_never_start_the_driver(tree):
 @pytest.mark.parametrize("cuda, status", [("12.4", 0), ("13.0", 1)])
 def test_text_json_and_status_agree(tree, cuda, status):
     Venv(tree.linux().gpu("T4").driver("535.183.01")).torch(cuda)
-    text = run("--root", tree.root, "--python", "/opt/env")
-    report = tree.doctor()
+    text = run("--root", tree.root, "--python", "/opt/env", words=None)
+    report = tree.doctor(words=None)
     assert text.returncode == report.status == status
-    assert ("No problem found" in text.stdout) == (status == 0)
+    assert ("<no_problem_found>" in run("--root", tree.root, "--python", "/opt/env").stdout) == (status == 0)
     for line in [layer["summary"] for layer in report["layers"]] + [x for f in report["findings"] for x in f["fix"]]:
         assert line in text.stdout
 

@@ -22,7 +22,7 @@ def downloaded(mirror):
 @pytest.mark.parametrize("status", [401, 403, 429, 503])
 def test_an_http_error_does_not_pick_an_older_release(shop, mirror, goal, status):
     mirror.errors[NEWEST] = [status] * 9
-    assert f"HTTP status {status}" in shop.setup(*goal)["failures"][0]
+    assert f"<{'http_busy' if status >= 429 else 'http_status'} status={status}>" in shop.setup(*goal)["failures"][0]
     assert downloaded(mirror) == set()
 
 
@@ -39,7 +39,7 @@ def test_a_busy_server_is_asked_again_for_an_archive(shop, mirror, goal):
 
 def test_a_failed_archive_names_the_status(shop, mirror, goal):
     mirror.errors = {path: [403] for path in mirror.files if "nvcc" in path}
-    assert "HTTP status 403" in shop.setup(*goal)["failures"][0]
+    assert "<http_status status=403>" in shop.setup(*goal)["failures"][0]
 
 
 def test_a_manifest_in_a_folder_that_cannot_be_read_is_not_absent(shop, mirror, goal):

@@ -10,7 +10,7 @@ import pytest
 from rig import elf
 from rig.cases import Cases, fires_and_nearly_misses
 from rig.run import doctor
-from rig.tree import NVIDIA_RUNTIME, Tree
+from rig.tree import LIB, NVIDIA_RUNTIME, Tree
 from rig.venv import Venv
 from rig.wsl import wsl_sandbox
 
@@ -46,7 +46,7 @@ def with_client(tree, *arguments, error="", info=None, version="1.18.0", **varia
     return doctor(*arguments, "--gpu", "RTX 4090", env=variables)
 
 
-@case("container.engine-missing", fix="docs.docker.com")
+@case("container.engine-missing", fix="<install_docker_by_hand>")
 def no_engine(tree, broken):
     return (host(tree) if broken else host(tree).docker()).doctor("docker")
 
@@ -64,7 +64,7 @@ def not_in_the_group(tree, broken):
     return with_client(tree, error=DENIED if broken else "")
 
 
-@case("container.daemon-down", says="integration", fix="Install no second Docker")
+@case("container.daemon-down", says="<desktop_stopped>", fix="<integrate_desktop_here>")
 def desktop_integration_off(tree, broken):
     tree.wsl().link("usr/bin/docker", "/mnt/wsl/docker-desktop/cli-tools/usr/bin/docker")
     if broken:
@@ -73,14 +73,14 @@ def desktop_integration_off(tree, broken):
     return tree.write("mnt/wsl/docker-desktop/cli-tools/usr/bin/docker", mode=0o755).doctor("docker")
 
 
-@case("container.desktop-unsupported", fix="docker context use default")
+@case("container.desktop-unsupported", fix="<use_docker_engine>")
 def desktop_for_linux(tree, broken):
     return with_client(tree, "docker", info={"OperatingSystem": "Docker Desktop" if broken else "Ubuntu 24.04"})
 
 
 @case(
     "container.toolkit-missing",
-    says="nvidia-ctk",
+    says="<engine_without_ctk ",
     fix="apt-get install nvidia-container-toolkit\nsudo nvidia-ctk runtime configure",
 )
 def docker_alone(tree, broken):
@@ -92,7 +92,7 @@ def runtime_left_after_the_toolkit_was_removed(tree, broken):
     return host(tree).docker(NVIDIA_RUNTIME, **({"toolkit": None} if broken else {})).doctor()
 
 
-@case("container.toolkit-missing", says="hook")
+@case("container.toolkit-missing", says="<gpus_needs_hook>")
 def only_the_base_package(tree, broken):
     host(tree).docker()
     return (tree.packages(nvidia_container_toolkit_base="1.18.0-1") if broken else tree).doctor("docker")
@@ -104,7 +104,11 @@ def podman_without_a_cdi_file(tree, broken):
     return (tree if broken else tree.cdi(DRIVER)).doctor()
 
 
-@case("container.toolkit-outdated", says="libcuda.so.550.54.14, which is gone", fix="cdi generate")
+@case(
+    "container.toolkit-outdated",
+    says=f"<file_names_missing file=/etc/cdi/nvidia.yaml path=/{LIB}/libcuda.so.550.54.14>",
+    fix="cdi generate",
+)
 def cdi_file_of_an_earlier_driver(tree, broken):
     return (
         host(tree)
@@ -121,7 +125,9 @@ def cdi_file_too_new_for_podman(tree, broken):
     return tree.packages(podman="4.9.3+ds1-1" if broken else "5.4.2+ds1-2").doctor()
 
 
-@case("container.toolkit-outdated", says="error 500", fix="service docker restart")
+@case(
+    "container.toolkit-outdated", says="<driver_needs_toolkit driver=555 needed=1.14.4>", fix="service docker restart"
+)
 def toolkit_older_than_the_windows_driver(tree, broken):
     return tree.wsl(windows_driver="32.0.15.5585" if broken else "31.0.15.5222").docker(toolkit="1.13.5-1").doctor()
 
@@ -132,13 +138,13 @@ def retired_repository(tree, broken):
     return host(tree).docker().write("etc/apt/sources.list.d/nvidia-docker.list", line).doctor()
 
 
-@case("container.config-invalid", says="Podman is ready", severity="warning")
+@case("container.config-invalid", says="<concerns_other_engine chosen=Podman ", severity="warning")
 def broken_docker_beside_a_podman_that_works(tree, broken):
     host(tree).docker('{"debug": true' + ("," if broken else "") + "}").write("usr/bin/podman", mode=0o755)
     return tree.cdi(DRIVER).doctor("docker")
 
 
-@case("container.config-invalid", says="/etc/docker/daemon.json, line 4", fix="keep the file's other keys")
+@case("container.config-invalid", says="file=/etc/docker/daemon.json line=4>", fix="<fix_daemon_json>")
 def comma_left_by_an_edit(tree, broken):
     return (
         host(tree)
@@ -147,12 +153,12 @@ def comma_left_by_an_edit(tree, broken):
     )
 
 
-@case("container.config-invalid", says="default runtime nvidia")
+@case("container.config-invalid", says="<daemon_default_undefined runtime=nvidia>")
 def default_runtime_that_is_not_defined(tree, broken):
     return host(tree).docker({"default-runtime": "nvidia"} | ({} if broken else NVIDIA_RUNTIME)).doctor()
 
 
-@case("container.config-invalid", says="future-key is not a key")
+@case("container.config-invalid", says="<unknown_key key=future-key ")
 def key_that_only_a_newer_dockerd_has(tree, broken):
     host(tree).docker({"future-key": 1})
     return tree.write("usr/bin/dockerd", "" if broken else 'Field json:"future-key,omitempty"', 0o755).doctor()
@@ -166,7 +172,7 @@ def snap_has_its_own_file(tree, broken):
     )
 
 
-@case("container.lost-gpu", says="no-cgroups = true", fix="no-cgroups=false")
+@case("container.lost-gpu", says="<no_cgroups_is_set ", fix="no-cgroups=false")
 def setting_for_rootless_under_root(tree, broken):
     config = f"[nvidia-container-cli]\n{'' if broken else '#'}no-cgroups = true\n"
     return host(tree).docker().write("etc/nvidia-container-runtime/config.toml", config).doctor()
@@ -177,12 +183,12 @@ def rootless_without_that_setting(tree, broken):
     return with_client(tree, info={"SecurityOptions": ["name=seccomp", *(["name=rootless"] if broken else [])]})
 
 
-@case("container.lost-gpu", says="systemd", fix="--device nvidia.com/gpu=all", severity="note")
+@case("container.lost-gpu", says="<systemd_cgroups_and_hook>", fix="<start_long_jobs_with_cdi>", severity="note")
 def systemd_cgroups(tree, broken):
     return with_client(tree, info={"CgroupDriver": "systemd" if broken else "cgroupfs"})
 
 
-@case("container.lost-gpu", says="Unknown Error")
+@case("container.lost-gpu", says="<nvml_unknown_error>")
 def device_rules_dropped(tree, broken):
     """From inside. Only a live driver shows it, so its answer is put into a snapshot."""
     taken = json.loads(host(tree).write(".dockerenv").doctor_snapshot())
@@ -194,14 +200,14 @@ def device_rules_dropped(tree, broken):
     return doctor("--from", tree.write("taken.json", json.dumps(taken)) / "taken.json")
 
 
-@case("container.toolkit-outdated", says="named symbol not found", fix="1.14.4")
+@case("container.toolkit-outdated", says="<cuinit_symbol_not_found>", fix="1.14.4")
 def inside_under_wsl_with_a_file_left_out(tree, broken):
     taken = json.loads(tree.wsl().write(".dockerenv").doctor_snapshot())
     taken["machine"]["driver"]["cuda_call"] = {"code": 500 if broken else 999}
     return doctor("--from", tree.write("taken.json", json.dumps(taken)) / "taken.json")
 
 
-@case("container.shm-small", fix="--shm-size", severity="warning")
+@case("container.shm-small", fix="<start_with_shm_size>", severity="warning")
 def default_shared_memory(tree, broken):
     Venv(host(tree).write(".dockerenv")).torch()
     size = "65536k" if broken else "2097152k"
@@ -214,7 +220,7 @@ def kernel_before_gpus(tree, broken):
     return tree.wsl("4.19.104-microsoft-standard" if broken else "5.10.43.3-microsoft-standard-WSL2").doctor()
 
 
-@case("wsl.memory-limit", says=" 0 B of swap", fix="Remove swap=0", severity="warning")
+@case("wsl.memory-limit", says=" swap=0 B>", fix="<drop_wsl_swap>", severity="warning")
 def no_swap(tree, broken):
     return (
         tree.wsl().write("proc/meminfo", f"MemTotal: 8000000 kB\nSwapTotal: {0 if broken else 2097152} kB\n").doctor()
@@ -235,19 +241,28 @@ def in_wsl(tree, on_windows, **variables):
     return doctor("driver", wrapper=wsl_sandbox(tree), env=variables)
 
 
-@case("wsl.multi-gpu-init", says="Windows 5, WSL 0, CUDA 0: 5 vanish between Windows and WSL")
+def counted(**counts):
+    return ", ".join(f"<gpus_at number={number} place={place}>" for place, number in counts.items())
+
+
+@case(
+    "wsl.multi-gpu-init",
+    says=counted(Windows=5, WSL=0, CUDA=0) + " losses=<gpus_lost_between count=5 inner=WSL outer=Windows>",
+)
 def none_of_five_reach_wsl(tree, broken):
     return in_wsl(tree, ["WDDM"] * (5 if broken else 1), STANDIN_GPUS="")
 
 
-@case("wsl.multi-gpu-init", says="Windows 2, WSL 1, CUDA 1", fix="SLI", severity="warning")
+@case(
+    "wsl.multi-gpu-init", says=counted(Windows=2, WSL=1, CUDA=1), fix="<update_driver_disable_sli>", severity="warning"
+)
 def one_of_two(tree, broken):
     return in_wsl(tree, ["WDDM"] * 2, STANDIN_GPUS="89" if broken else "89 89")
 
 
 @case(
     "wsl.gpu-not-forwarded",
-    says="0000:02:00.0 is in TCC",
+    says="<gpu_in_tcc_mode gpu=<gpu_at_address address=0000:02:00.0 ",
     fix="nvidia-smi.exe -i 0000:02:00.0 -dm 0\nshutdown",
     severity="warning",
 )
@@ -255,7 +270,7 @@ def one_card_in_tcc_mode(tree, broken):
     return in_wsl(tree, ["WDDM", "TCC" if broken else "WDDM"], STANDIN_GPUS="89" if broken else "89 89")
 
 
-@case("gpu.small-memory", fix="batch size", severity="note")
+@case("gpu.small-memory", fix="<use_small_batches>", severity="note")
 def small_card(tree, broken):
     return tree.linux().gpu("GTX 1050 Ti" if broken else "RTX 3060").driver(DRIVER).doctor()
 
@@ -265,11 +280,10 @@ def test_fires_and_nearly_misses(tmp_path, entry):
     fires_and_nearly_misses(entry, lambda name: Tree(tmp_path / name))
 
 
-@pytest.mark.parametrize(
-    "gpu, says", [("GTX 1050 Ti", "only saves"), ("GTX 1650", "only saves"), ("RTX 2050", "brings speed")]
-)
-def test_whether_mixed_precision_brings_speed(tree, gpu, says):
-    assert says in tree.image().doctor("--gpu", gpu, "--driver", DRIVER).finding("gpu.small-memory")["summary"]
+@pytest.mark.parametrize("gpu, cores", [("GTX 1050 Ti", "without"), ("GTX 1650", "without"), ("RTX 2050", "with")])
+def test_whether_mixed_precision_brings_speed(tree, gpu, cores):
+    finding = tree.image().doctor("--gpu", gpu, "--driver", DRIVER).finding("gpu.small-memory")
+    assert finding["summary"].startswith(f"<small_gpu_{cores}_tensor_cores ")
 
 
 def test_an_engine_that_is_used_for_other_things_is_no_error(tree):
@@ -310,13 +324,13 @@ def test_an_engine_is_not_contacted_over_the_network_nor_without_leave(tree, how
 def test_an_engine_that_hangs_is_given_up_on(tree):
     tree.write("bin/docker", "#!/bin/sh\nexec /bin/sleep 60\n", 0o755)
     report = doctor("docker", "--gpu", "T4", "--driver", DRIVER, "--timeout", "1", env={"PATH": tree / "bin"})
-    assert "time limit" in report.evidence("container.daemon-down")
+    assert "<timed_out>" in report.evidence("container.daemon-down")
 
 
 def test_without_interop_the_host_is_unknown(tree):
     report = doctor("driver", wrapper=wsl_sandbox(tree))
     assert (report["cause"], report["windows"], report.counts()) == (None, None, {"WSL": 1, "CUDA": 1})
-    assert "interop" in report["unknown"][0]["reason"]
+    assert report["unknown"][0]["reason"] == "<interop_off>"
 
 
 def test_a_container_given_one_of_two_gpus(tree):

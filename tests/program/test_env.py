@@ -13,6 +13,8 @@ from rig.workshop import AWKWARD, MACHINE, Workshop, toolkit_archives
 
 READS = {"bash": 'eval "$("$G" env bash)"', "zsh": 'eval "$("$G" env zsh)"', "fish": "$G env fish | source"}
 
+SHELLS = ["bash", *(pytest.param(shell, marks=pytest.mark.extras) for shell in ("zsh", "fish"))]
+
 
 def in_shell(shop, shell, script):
     variables = {"PATH": "/usr/bin:/bin", "G": PROGRAM, "LANG": "C.UTF-8"} | {
@@ -26,15 +28,15 @@ def in_shell(shop, shell, script):
 
 
 @pytest.mark.parametrize("name", AWKWARD)
-def test_every_shell_gets_the_very_paths(tmp_path, mirror, name):
+@pytest.mark.parametrize("shell", SHELLS)
+def test_every_shell_gets_the_very_paths(tmp_path, mirror, name, shell):
     shop = Workshop(tmp_path / "shop", home=name)
     Venv(Tree(shop.project), "/.venv")
     assert shop.setup("toolkit==13.2", *mirror.publish("13.2.2", toolkit_archives()).options())["state"] == "done"
     root = f"{shop.home}/.local/share/gpuready/cuda-13.2"
-    for shell, line in READS.items():
-        home, environment, path = in_shell(shop, shell, f"{line}; printenv CUDA_HOME VIRTUAL_ENV PATH")
-        assert (home, environment) == (root, f"{shop.project}/.venv")
-        assert path == f"{environment}/bin:{root}/bin:/usr/bin:/bin"
+    home, environment, path = in_shell(shop, shell, f"{READS[shell]}; printenv CUDA_HOME VIRTUAL_ENV PATH")
+    assert (home, environment) == (root, f"{shop.project}/.venv")
+    assert path == f"{environment}/bin:{root}/bin:/usr/bin:/bin"
     assert in_shell(shop, "sh", ". ~/.profile; . ~/.profile; printenv PATH") == [f"{root}/bin:/usr/bin:/bin"]
     assert not list(shop.root.rglob("pwned"))
     script = shop.run("env", "bash", LD_LIBRARY_PATH="").stdout
@@ -46,13 +48,13 @@ def test_every_shell_gets_the_very_paths(tmp_path, mirror, name):
     )
 
 
-def test_lines_that_take_something_away(shop):
+@pytest.mark.parametrize("shell", SHELLS)
+def test_lines_that_take_something_away(shop, shell):
     stub = elf.library(shop / "it's a/stubs/libcuda.so.1", source="int cuInit(void) { return 34; }").parent
     shop.variables |= {"LD_LIBRARY_PATH": f"/a:{stub}:/b", "CUDA_VISIBLE_DEVICES": ""}
     for cause in ("driver.stub-loaded", "gpu.hidden-by-env"):
         assert shop.fix(cause)["state"] == "done"
-    for shell, line in READS.items():
-        assert in_shell(shop, shell, f"{line}; printenv LD_LIBRARY_PATH CUDA_VISIBLE_DEVICES; true") == ["/a:/b"]
+    assert in_shell(shop, shell, f"{READS[shell]}; printenv LD_LIBRARY_PATH CUDA_VISIBLE_DEVICES; true") == ["/a:/b"]
     subprocess.run(["shellcheck", "--shell=sh", "-"], input=shop.run("env").stdout.encode(), check=True)
     # A value that a scheduler gives it later is not the faulty one.
     assert shop.run("run", "--", "printenv", "CUDA_VISIBLE_DEVICES", CUDA_VISIBLE_DEVICES="1").stdout == "1\n"
@@ -69,4 +71,4 @@ def test_run_enters_the_environment_and_passes_the_status_on(shop):
     assert (result.returncode, result.stdout, result.stderr) == (0, "fine\n", fault + "\n")
     assert json.loads(shop.run("run", "--json", "--", "train", "x", fault, 3).stdout)["command_status"] == 3
     assert shop.run("run", "--", "no-such-program").returncode == 127
-    assert "no such file" in refused("env", "--python", "none/", **shop.options())
+    assert "<python_missing " in refused("env", "--python", "none/", **shop.options())

@@ -16,7 +16,7 @@ NOT_FROM_FACTS = {"gpu.feature-unsupported", "compiler.headers-missing", "compil
 
 
 def test_every_cause_that_a_rule_names():
-    sources = [*(TOP / "src/diagnose").glob("*.cpp"), TOP / "data/windows.toml"]
+    sources = [*(TOP / "src/diagnose").rglob("*.cpp"), TOP / "data/windows.toml"]
     named = re.findall(f'(?<!DropWslSetting{{)"({ID})"', "".join(path.read_text() for path in sources))
     assert set(named) == CASES
 

@@ -61,5 +61,5 @@ def test_a_missing_program_is_explained():
     result = run("explain", "--text-only", "--json", "--", "nvcc", "-V", env={"PATH": "/nowhere"})
     assert (result.returncode, json.loads(result.stdout)["cause"]) == (127, "toolkit.missing")
     assert "Permission denied" in run("explain", "--", "/etc/passwd").stderr
-    assert "give a command" in run("explain", "--").stderr
+    assert "<nothing_after_dashes command=explain>" in run("explain", "--").stderr
     assert "--markdown" in refused("explain", "--list", "--markdown")

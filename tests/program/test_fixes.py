@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from rig.host import debian
 from rig.run import change, doctor, plan, run, snapshot
 from rig.tree import Tree
 from rig.venv import Venv
@@ -31,8 +32,13 @@ def machine(gpus, driver):
     return [*(word for gpu in gpus.split(",") for word in ("--gpu", gpu)), "--driver", driver]
 
 
+def on_debian_12(shop):
+    """The drivers and toolkits on offer depend on the release and its C library."""
+    return shop.options() | {"wrapper": debian("12")}
+
+
 def dry_run(shop, *arguments, gpus="RTX 4090", driver="570.86.16"):
-    return change("fix", *arguments, "--dry-run", *machine(gpus, driver), **shop.options())
+    return change("fix", *arguments, "--dry-run", *machine(gpus, driver), **on_debian_12(shop))
 
 
 def commands(steps):
@@ -43,13 +49,15 @@ def test_either_the_framework_or_the_driver_is_changed(too_new):
     report = dry_run(with_torch(too_new, "13.2"))
     assert re.search(TORCH, report.text()) and not any(step["admin"] for step in report["steps"])
     assert re.search(DRIVER, commands(report["alternatives"][0]["steps"]))
-    printed = doctor(*machine("RTX 4090", "570.86.16"), **too_new.options())
+    printed = doctor(*machine("RTX 4090", "570.86.16"), **on_debian_12(too_new))
     assert [step for finding in printed["findings"] for step in finding["steps"]] == report["steps"]
     for command in (["doctor"], ["fix", "--dry-run"]):
-        text = too_new.run(*command, *machine("RTX 4090", "570.86.16")).stdout
-        assert "replace the driver: gpuready setup 'driver>=580'" in text
+        text = run(*command, *machine("RTX 4090", "570.86.16"), **on_debian_12(too_new)).stdout
+        assert re.search("<or_replace_driver>.*gpuready setup 'driver>=580'", text)
 
-    offered = plan(*report["alternatives"][0]["command"][2:], *machine("RTX 4090", "570.86.16"), **too_new.options())
+    offered = plan(
+        *report["alternatives"][0]["command"][2:], *machine("RTX 4090", "570.86.16"), **on_debian_12(too_new)
+    )
     assert re.search(DRIVER, offered.text())
     named = dry_run(too_new, "driver.too-old")
     assert re.search(DRIVER, named.text()) and not re.search(TORCH, named.text())
@@ -76,13 +84,13 @@ def test_a_driver_that_has_to_go_anyway_spares_the_software(too_new):
 
 def test_a_toolkit_is_added_rather_than_the_driver_replaced(too_new):
     report = dry_run(too_new)
-    assert not re.search(DRIVER, report.text()) and "CUDA 12.8" in report.text()
+    assert not re.search(DRIVER, report.text()) and "<install_toolkit cuda=12.8>" in report.text()
 
 
 def test_setup_keeps_a_working_driver_that_leaves_out_an_old_card(tree):
     taken = snapshot("--root", tree.linux().gpu("RTX 4090").gpu("GTX 1050 Ti").driver("595.45.04", "open").root)
     kept = plan("torch", "--from", "-", input=taken)
-    assert kept["stack"]["driver"] == "595.45.04" and "add the goal driver" in kept.text()
+    assert kept["stack"]["driver"] == "595.45.04" and kept["steps"][-1]["id"] == "plan.driver_stays"
     assert plan("torch", "driver", "--from", "-", input=taken)["stack"]["driver"] == "580"
 
 
@@ -91,7 +99,7 @@ def test_no_advice_destroys_anything():
         r"prune", r"\b(p?kill(all)?|taskkill|fuser|rm|rmi|chmod|chown|autoremove|purge)\b", r"(?<!winsock )reset",
         r"--unregister", r"[Dd]elete", r"(?<!of )(?<!out of )`LD_LIBRARY_PATH`", r"export LD_LIBRARY_PATH",
     ]  # fmt: skip
-    for entry in json.loads(run("explain", "--list", "--json").stdout)["entries"]:
+    for entry in json.loads(run("explain", "--list", "--json", words=None).stdout)["entries"]:
         for line in entry["fix"]:
             assert not [pattern for pattern in harmful if re.search(pattern, line)], line
             assert "wsl --shutdown" not in line or "closes every distribution" in line

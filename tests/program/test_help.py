@@ -1,5 +1,6 @@
 """The manual, and completion in the real shells."""
 
+import json
 import os
 import pty
 import re
@@ -10,7 +11,7 @@ import pytest
 
 from rig.run import PROGRAM, TOP, run
 
-COMMANDS = re.findall(r"^  (\w+) +\S", run("--help").stdout, re.M)
+COMMANDS = re.findall(r"^  (\w+) +\S", run("--help", words=None).stdout, re.M)
 
 
 def offered(*words):
@@ -18,7 +19,7 @@ def offered(*words):
 
 
 def test_the_page_of_commands_is_current():
-    assert run("help", "--format", "markdown").stdout == (TOP / "docs/commands.md").read_text()
+    assert run("help", "--format", "markdown", words=None).stdout == (TOP / "docs/commands.md").read_text()
 
 
 def test_help_is_a_command():
@@ -27,8 +28,51 @@ def test_help_is_a_command():
     assert run("help", "install").returncode == 2
 
 
+@pytest.mark.parametrize(
+    ("line", "error"),
+    [
+        ("doctor --nonsense", "arguments_unexpected"),
+        ("doctor --root", "value_missing"),
+        ("doctor --root /a --root /b", "option_repeated"),
+        ("doctor --root /a --from b", "options_conflict"),
+        ("doctor --format prometheus", "options_conflict"),
+        ("doctor --format xml", "value_not_a_choice"),
+        ("doctor --timeout nan", "value_not_seconds"),
+        ("doctor --no-live=perhaps", "flag_with_value"),
+        ("verify nbody --bodies 1", "value_out_of_range"),
+        ("plan torch --trust-mirror", "option_needs"),
+        ("inspect", "argument_required"),
+        ("setup torch --root /", "only_this_machine"),
+    ],
+)
+def test_bad_usage_is_named(line, error):
+    result = run("--json", *line.split())
+    report = json.loads(result.stdout)
+    assert result.returncode == 2
+    assert report["error_id"] == "cli.bad_usage"
+    assert f"reason=<{error}" in report["error"]
+    assert result.stderr == f"gpuready: {report['error']}\n"
+
+
+def test_an_option_without_its_value_does_not_hide_json():
+    result = run("doctor", "--gpu", "--json")
+    assert (result.returncode, json.loads(result.stdout)["error_id"]) == (2, "probe.unknown_gpu")
+
+
+def test_a_bad_catalogue_is_refused(tmp_path):
+    (tmp_path / "bad.po").write_text("msgid unquoted")
+    for name in ("bad.po", "absent.po"):
+        result = run("undo", "--list", "--json", env={"GPUREADY_MESSAGES": name}, cwd=tmp_path)
+        assert (result.returncode, json.loads(result.stdout)["error_id"]) == (2, "cli.bad_catalogue")
+
+
+def test_another_gpuready_gets_messages_unworded():
+    report = json.loads(run("verify", "--device", "x", "--json", "--stored-messages").stdout)
+    assert report["error"]["id"] == "commands.device_not_gpu_or_cpu"
+
+
 def test_the_man_page_has_every_option():
-    page = run("help", "--format", "man").stdout
+    page = run("help", "--format", "man", words=None).stdout
     set_in_type = subprocess.run(
         ["groff", "-man", "-ww", "-Tascii", "-P-cbou"], input=page, capture_output=True, text=True, check=True
     )
@@ -60,9 +104,13 @@ def test_each_format_that_is_offered_is_taken():
     ("shell", "loads"),
     [
         (["bash", "--norc", "-i"], 'eval "$(gpuready completion bash)"'),
-        (["zsh", "-f", "-i"], 'eval "$(gpuready completion zsh)"'),
-        (["zsh", "-f", "-i"], "gpuready completion zsh > _gpuready; fpath+=$PWD; autoload -U compinit; compinit -u"),
-        (["fish", "--no-config", "-i"], "gpuready completion fish | source"),
+        pytest.param(["zsh", "-f", "-i"], 'eval "$(gpuready completion zsh)"', marks=pytest.mark.extras),
+        pytest.param(
+            ["zsh", "-f", "-i"],
+            "gpuready completion zsh > _gpuready; fpath+=$PWD; autoload -U compinit; compinit -u",
+            marks=pytest.mark.extras,
+        ),
+        pytest.param(["fish", "--no-config", "-i"], "gpuready completion fish | source", marks=pytest.mark.extras),
     ],
 )
 def test_the_tab_key(tmp_path, shell, loads):

@@ -39,14 +39,14 @@ def test_real_nvcc_output(tree, name, cubins, ptx, cuda):
         ("cuda12.fatbin", ["RTX 4090"], "535", "native", "sm_86"),
         ("cuda12.fatbin", ["GTX 1050 Ti"], "535", "native", "sm_60"),
         ("cuda12.fatbin", ["RTX 5090"], "580", "jit", "compute_86"),
-        ("cuda12.fatbin", ["RTX 4090", "T4"], "580", None, "no cubin for sm_75"),
+        ("cuda12.fatbin", ["RTX 4090", "T4"], "580", None, "<file_has_no_code target=sm_75>"),
         ("cuda12.fatbin", ["RTX 3060"], "470", None, "525.60.13"),
-        ("cuda12.fatbin", ["GTX 1050 Ti"], "590", None, "no longer supports"),
-        ("cuda12.fatbin", ["RTX 5090"], "550", None, "older than this GPU"),
-        ("cuda12.fatbin", ["RTX 4090"], "none", None, "no driver"),
+        ("cuda12.fatbin", ["GTX 1050 Ti"], "590", None, "<file_driver_dropped_gpu "),
+        ("cuda12.fatbin", ["RTX 5090"], "550", None, "<file_driver_older_than_gpu "),
+        ("cuda12.fatbin", ["RTX 4090"], "none", None, "<file_has_no_driver>"),
         ("cuda13.fatbin", ["B300"], "580", "native", "sm_100f"),
-        ("cuda13.fatbin", ["RTX 5090"], "580", None, "no cubin for sm_120"),
-        ("cuda13.fatbin", ["T4"], "575", None, "driver 580 or later"),
+        ("cuda13.fatbin", ["RTX 5090"], "580", None, "<file_has_no_code target=sm_120>"),
+        ("cuda13.fatbin", ["T4"], "575", None, "<driver_or_later version=580>"),
         ("cuda13.ptx", ["sm_150"], "999", "jit", "compute_80"),
     ],
 )
@@ -64,7 +64,7 @@ def test_ptx_newer_than_the_driver_matters_only_without_a_cubin(tree):
 
 def test_the_machine_under_a_root_supplies_the_gpu_and_the_driver(tree):
     tree.linux().gpu("T4").write("file", CUDA_13)
-    assert "no driver" in inspect("--root", tree.root, "/file")["gpus"][0]["reason"]
+    assert "<file_has_no_driver>" in inspect("--root", tree.root, "/file")["gpus"][0]["reason"]
     assert inspect("--root", tree.root, "/file", "--gpu", "T4")["runs"] is True
     assert inspect("--root", tree.driver("535.183.01").root, "/file")["runs"] is False
     assert inspect("--root", tree.driver("580.95.05").root, "/file")["runs"] is True
@@ -75,9 +75,9 @@ def test_a_gpu_newer_than_the_tables_is_unknown():
     assert (report["runs"], report.status) == (None, 0)
 
 
-@pytest.mark.parametrize("encoding, line_end", [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-be", "\n")])
+@pytest.mark.parametrize("encoding, line_end", [("utf-8", "\r\n"), ("utf-16-le", "\r\n"), ("utf-16-be", "\n")])
 def test_ptx_as_windows_saves_it(tree, encoding, line_end):
-    tree.write("k.ptx", (DATA / "cuda13.ptx").read_text().replace("\n", line_end).encode(encoding))
+    tree.write("k.ptx", ("\ufeff" + (DATA / "cuda13.ptx").read_text()).replace("\n", line_end).encode(encoding))
     assert inspect(tree / "k.ptx")["ptx"] == ["compute_80"]
 
 
@@ -149,6 +149,7 @@ def test_one_damaged_member_does_not_hide_the_others(package):
     assert [entry["fact"] for entry in report["unknown"]] == [f"{package}/pkg/cut.so"]
 
 
+@pytest.mark.extras
 def test_windows_files_agree_with_objdump(tmp_path):
     compiler = "x86_64-w64-mingw32-gcc-posix"
     (tmp_path / "rt.c").write_text("int start(void) { return 0; }")
@@ -169,7 +170,7 @@ def test_windows_files_agree_with_objdump(tmp_path):
     assert report.paths()["cudart64_12.dll"] == str(tmp_path / "CUDART64_12.DLL")
     (tmp_path / "CUDART64_12.DLL").unlink()
     result = run("inspect", tmp_path / "app.exe")
-    assert (result.returncode, "cudart64_12.dll not found" in result.stdout) == (1, True)
+    assert (result.returncode, "cudart64_12.dll <found_nowhere>" in result.stdout) == (1, True)
 
 
 def test_members_that_the_gpu_cannot_use_are_named(tree):

@@ -27,17 +27,20 @@ def test_c_an_ubuntu_desktop_with_secure_boot(box):
         options = box.options(NO_COLOR=1, COLUMNS=200) | {"wrapper": box.wrapper(), "program": "script"}
         return run("--quiet", "--return", "--command", script, "/dev/null", **options)
 
-    assert box.doctor()["cause"] == "driver.missing" and box.run().stdout.endswith(": gpuready fix\n")
+    assert box.doctor()["cause"] == "driver.missing" and box.run().stdout.endswith("<to_fix_it_run> gpuready fix\n")
     guide = Guide("C", at_a_terminal)
     text = guide.type(1)
-    assert "Enroll MOK" not in text and guide.lines[0] in text
+    assert "<secure_boot_signed>" in text and "mok" not in text.lower() and guide.lines[0] in text
     installed = box.sh("dpkg -l")
     assert "linux-modules-nvidia-580-open" in installed and not any(n in installed for n in ("nvidia-dkms", "cuda-key"))
     box.hardware.module(vendors.DRIVER, "open")
     assert guide.lines[1] in guide.type()
     typed.append(guide.take()[0] + ";")
     text = guide.type()
-    assert all(name in text for name in ("CUDA 13.0 with GCC", "cuBLAS", "cuDNN", "a stand-in")) and "skip" not in text
+    assert (
+        all(name in text for name in ("compiler=GCC", "cuda=13.0 targets=sm_89", "cuBLAS", "cuDNN", "a stand-in"))
+        and "skip" not in text
+    )
     assert guide.lines == [] and box.change("setup", "driver", "toolkit", "cudnn", "torch")["state"] == "unchanged"
     box.change("undo")
     left = " ".join(box.packages()) + box.sh("ls -A ~student/project")
@@ -60,7 +63,7 @@ def test_d_a_textbook_in_wsl(box):
     typed += guide.take()
     assert "a stand-in" in guide.type()
     text = guide.type()
-    assert "80x1x1 256x1x1 50.0% 80.0% divergent" in text and "no divergence" in text
+    assert "80x1x1 256x1x1 50.0% 80.0% divergent" in text and "<no_divergence>" in text
     assert "CuptiUseRawGpuTimestamps=false" in (recordings / "calls").read_text()
     text = guide.type()
     assert "cudaLaunchKernel" in text and "cudaMalloc" not in text and "dev" not in text.lower()

@@ -27,7 +27,7 @@ def new_shell(shop, script, shell="bash"):
 def test_no_plan_puts_a_library_on_the_accounts_path(goals):
     report = plan(*goals.split(), "--user", "--os", "ubuntu-22.04", "--gpu", "RTX 3060", "--driver", "535.183.01")
     changes = [step["summary"] for step in report["steps"] if "LD_LIBRARY_PATH" in step["summary"]]
-    assert all(summary.endswith("in that environment") for summary in changes)
+    assert all(summary.startswith("<put_first_in_environment ") for summary in changes)
     assert bool(changes) == ("==" in goals)
 
 
@@ -57,13 +57,14 @@ def tensorflow_that_misses_a_folder(shop):
     return venv / "nvidia/cusolver/lib"
 
 
-def test_fix_shows_a_folder_to_one_environment_while_it_is_active(shop):
+@pytest.mark.parametrize("shell", ["bash", *(pytest.param(one, marks=pytest.mark.extras) for one in ("zsh", "fish"))])
+def test_fix_shows_a_folder_to_one_environment_while_it_is_active(shop, shell):
     folder = tensorflow_that_misses_a_folder(shop)
     before = contents(shop.project)
     assert shop.fix("tensorflow")["state"] == "done"
-    for shell, script in {"bash": "activate", "zsh": "activate", "fish": "activate.fish"}.items():
-        steps = f"{SHOW}; source .venv/bin/{script}; {SHOW}; deactivate; {SHOW}"
-        assert new_shell(shop, steps, shell) == ["[]", f"[{folder}]", "[]"]
+    script = "activate.fish" if shell == "fish" else "activate"
+    steps = f"{SHOW}; source .venv/bin/{script}; {SHOW}; deactivate; {SHOW}"
+    assert new_shell(shop, steps, shell) == ["[]", f"[{folder}]", "[]"]
     assert shop.run("run", "--", "printenv", "LD_LIBRARY_PATH").stdout == f"{folder}\n"
     assert shop.fix("tensorflow")["state"] == "unchanged"
     assert shop.undo()["left"] == []
@@ -105,8 +106,8 @@ def test_what_the_last_release_has_stored_is_taken_off(shop, command):
     [
         ("/bin/bash", ".bashrc", "echo hello; export STANDIN_CUDA=34"),
         ("/bin/bash", ".profile", "export STANDIN_CUDA=34"),
-        ("/usr/bin/zsh", ".zshrc", "export STANDIN_CUDA=34"),
-        ("/usr/bin/fish", ".config/fish/config.fish", "set -gx STANDIN_CUDA 34"),
+        pytest.param("/usr/bin/zsh", ".zshrc", "export STANDIN_CUDA=34", marks=pytest.mark.extras),
+        pytest.param("/usr/bin/fish", ".config/fish/config.fish", "set -gx STANDIN_CUDA 34", marks=pytest.mark.extras),
     ],
 )
 def test_setup_ends_with_a_check_in_a_new_shell(shop, shell, profile, line):
@@ -120,4 +121,4 @@ def test_setup_ends_with_a_check_in_a_new_shell(shop, shell, profile, line):
 def test_a_profile_that_never_returns_is_named(shop):
     shop.write("home/.bashrc", "exec true\n")
     report = change("setup", "driver", **shop.options(LD_LIBRARY_PATH=elf.standin_driver()))
-    assert report["verified"] is True and "did not get through its start-up files" in report.log
+    assert report["verified"] is True and "<shell_did_not_start " in report.log

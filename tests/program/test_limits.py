@@ -25,9 +25,9 @@ def capped(*arguments, memory=512 * MIB, **options):
     return run(*arguments, wrapper=["prlimit", f"--data={memory}", "--cpu=20"], **options)
 
 
-def past(limit):
+def past(limit, marks=()):
     """The function fills a tree, and returns the command whose answer has to name that limit."""
-    return lambda make: CASES.append(pytest.param(make, limit, id=make.__name__))
+    return lambda make: CASES.append(pytest.param(make, limit, id=make.__name__, marks=marks))
 
 
 def library(dynamic, strings=b"\0a\0"):
@@ -68,7 +68,7 @@ def dynamic_records(tree):
     return ["inspect", "a.so"]
 
 
-@past("4,096 DLLs")
+@past("4,096 DLLs", pytest.mark.extras)
 def imports_of_a_dll(tree):
     data = bytearray(pe.built(("a.dll",), code=b"MARK".ljust(20 * 5000, b"\1")).read_bytes())
     section = data.index(b".nv_fatb")
@@ -122,7 +122,7 @@ def size_of_a_container_file(tree):
     return ["container", "check", sparse(tree, "compose.yaml", "services:\n", 8 << 30)]
 
 
-@past("200,000 values")
+@past("200000 values")
 def aliases_that_multiply(tree):
     levels = "".join(f"x-{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 10)}]\n" for n in range(20))
     tree.write("compose.yaml", "x-0: &a0 a\n" + levels)
@@ -189,7 +189,7 @@ def list_in_a_snapshot(tree):
     return snapshot_with(tree, "[" + "{}," * 5000 + "{}]")
 
 
-@past("500,000 values")
+@past("500000 values")
 def values_of_a_snapshot(tree):
     return snapshot_with(tree, "[" + "{}," * (5 * MIB) + "{}]")
 
@@ -249,7 +249,8 @@ def gpus_of_a_profile(tree):
 
 @pytest.mark.parametrize(("make", "limit"), CASES)
 def test_the_answer_names_the_limit(tree, make, limit):
-    result = capped(*make(tree), cwd=tree.root, env={"HOME": tree.root})
+    # In English, since the figure is often part of the sentence.
+    result = capped(*make(tree), cwd=tree.root, env={"HOME": tree.root}, words=None)
     assert result.returncode in (0, 1, 2) and limit in " ".join((result.stdout + result.stderr).split())
 
 
@@ -290,4 +291,4 @@ def test_entries_of_an_archive(shop, mirror):
     packed = subprocess.run(["xz", "-0"], input=member * 500_001, capture_output=True, check=True).stdout
     mirror.publish("13.2.2", {"cuda_nvcc": packed})
     result = capped("setup", "toolkit==13.2", "--yes", *MACHINE, *mirror.options(), **shop.options())
-    assert result.returncode == 1 and "500,000 entries" in result.stdout + result.stderr
+    assert result.returncode == 1 and "<archive_too_many_entries>" in result.stdout + result.stderr

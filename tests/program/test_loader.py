@@ -80,7 +80,7 @@ def test_a_librarys_origin_does_not_follow_its_link(copies):
     assert agreed(elf.program(copies / "main", needs=["libb.so"], runpath="$ORIGIN/r")).status == 0
 
 
-def test_a_library_for_another_processor_is_passed_over(copies):
+def test_a_library_for_another_processor_is_skipped(copies):
     data = bytearray((copies / "r/liba.so").read_bytes())
     data[18] = 183
     (copies / "r/liba.so").write_bytes(data)
@@ -135,7 +135,7 @@ def test_missing_versions_and_cuda_symbols_are_named(tmp_path, style):
     library = report.library("libcublas.so.12")
     assert (report.status, [gap["name"] for gap in library["missing_versions"]]) == (1, ["V2"])
     assert sorted(gap["name"] for gap in library["missing_symbols"]) == ["b", "c"]
-    assert "lacks version V2, needed by main" in run("inspect", main).stdout
+    assert "<library_lacks_version file=main version=V2>" in run("inspect", main).stdout
 
 
 def test_the_drivers_libraries_may_be_missing(tree):

@@ -47,4 +47,4 @@ def test_a_file_is_written_also_when_there_is_a_fault(tree, tmp_path):
     result = run(*arguments, "-o", tmp_path / "gpuready.prom")
     assert (result.returncode, result.stdout) == (1, "")
     assert (tmp_path / "gpuready.prom").read_text() == run(*arguments).stdout
-    assert "not both" in refused(*arguments)
+    assert "<options_conflict option=--json other=--format>" in refused(*arguments)

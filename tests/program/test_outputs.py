@@ -58,32 +58,32 @@ def loses_nothing(folder, *arguments, **options):
 )
 def test_an_input_is_safe_by_any_name(files, line, way):
     name = WAYS[way](files / line.split()[-2])
-    assert "is an input" in loses_nothing(files, *line.split(), name)
+    assert "<output_is_input " in loses_nothing(files, *line.split(), name)
 
 
 @pytest.mark.parametrize(
     "line", ["doctor --from - -o s.json", "snapshot --from - -o s.json", "report - --log-file t.txt"]
 )
 def test_redirected_input_is_safe(files, line):
-    assert "is an input" in loses_nothing(files, *line.split(), wrapper=shell(f'"$@" < {line.split()[-1]}'))
+    assert "<output_is_input " in loses_nothing(files, *line.split(), wrapper=shell(f'"$@" < {line.split()[-1]}'))
 
 
 @pytest.mark.parametrize("command", ["doctor", "snapshot"])
 def test_a_file_that_was_examined_is_safe(tree, command):
     root = tree.linux().root
-    assert "is an input" in loses_nothing(root, command, "--root", root, "-o", "etc/os-release")
+    assert "<output_is_input " in loses_nothing(root, command, "--root", root, "-o", "etc/os-release")
     assert [run(command, "--root", root, "-o", root / "new").stderr for _ in range(2)] == ["", ""]
 
 
 def test_text_does_not_replace_a_program_or_a_source(files):
     (files / "a.cu").write_text("int x;")
     for name in ("a.cu", "t.sqlite"):
-        assert "is no report" in loses_nothing(files, "doctor", "--from", "s.json", "-o", name)
+        assert "<output_not_a_report " in loses_nothing(files, "doctor", "--from", "s.json", "-o", name)
 
 
 def test_html_replaces_only_its_own_page(files):
     (files / "index.html").write_text("<!doctype html><title>Mine</title>")
-    assert "not as gpuready wrote it" in loses_nothing(files, "report", "t.sqlite", "--html", "index.html")
+    assert "<output_not_ours " in loses_nothing(files, "report", "t.sqlite", "--html", "index.html")
     for source in ("t.sqlite", "t.txt"):
         run("report", source, "--html", "own.html", cwd=files)
         assert page_data(files / "own.html")["title"] == source
@@ -92,9 +92,11 @@ def test_html_replaces_only_its_own_page(files):
 def test_two_outputs_cannot_share_a_name(files):
     os.symlink("out", files / "link")
     for name in ("out", "./out", "link"):
-        assert "two outputs" in loses_nothing(files, "report", "t.sqlite", "--html", "out", "--log-file", name)
+        assert "<output_twice " in loses_nothing(files, "report", "t.sqlite", "--html", "out", "--log-file", name)
     (files / "log").write_text("earlier\n")
-    assert "two outputs" in loses_nothing(files, "report", "t.txt", "--log-file", "log", wrapper=shell('"$@" >> log'))
+    assert "<output_twice " in loses_nothing(
+        files, "report", "t.txt", "--log-file", "log", wrapper=shell('"$@" >> log')
+    )
     run("report", "t.sqlite", "--open", "--log-file", "t.html", cwd=files, env={"PATH": "/absent"})
     assert page_data(files / "t-2.html") and "t-2.html" in (files / "t.html").read_text()
 
@@ -108,7 +110,7 @@ def test_a_stream_is_added_to(files):
 def test_new_writes_all_or_nothing(tmp_path):
     (tmp_path / ".vscode").mkdir()
     view = bwrap("--bind", "/", "/", "--ro-bind", tmp_path, tmp_path, "--bind", *[tmp_path / ".vscode"] * 2)
-    assert "cannot write" in loses_nothing(tmp_path, "new", ".", wrapper=view)
+    assert "<output_unwritable " in loses_nothing(tmp_path, "new", ".", wrapper=view)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +120,7 @@ def test_new_writes_all_or_nothing(tmp_path):
 def test_profile_replaces_no_file_of_anothers(lab, name, arguments):
     shutil.copy(lab.folder / "timeline", lab.project / name)
     line = ["profile", *GPU, "-o", "db", *arguments, "--", "true"]
-    assert f"{name} is there already" in loses_nothing(lab.project, *line, env=lab.variables) and not lab.calls()
+    assert f"<output_not_ours file={name}>" in loses_nothing(lab.project, *line, env=lab.variables) and not lab.calls()
 
 
 @pytest.mark.parametrize("labels", [True, False])
@@ -140,8 +142,8 @@ def test_profile_keeps_what_the_command_reads(lab):
     variables = lab.variables | {"PATH": f"{lab.project}:{lab.variables['PATH']}"}
     for line in ("-o x -- cat x.sqlite", "-o x -- true --data=x.sqlite", f"--log-file {lab.project}/job -- job"):
         result = run("profile", *GPU, *line.split(), env=variables, cwd=lab.folder if "job" in line else lab.project)
-        assert result.returncode == 2 and "is an input" in result.stderr
-    assert "two outputs" in loses_nothing(
+        assert result.returncode == 2 and "<output_is_input " in result.stderr
+    assert "<output_twice " in loses_nothing(
         lab.project, "profile", *GPU, "-o", "y", "--log-file", "y.sqlite", "--", "true", env=variables
     )
     assert len(lab.calls()) == 1
@@ -155,7 +157,7 @@ def test_a_read_only_folder_is_refused_before_the_run(lab, line):
 
 def test_a_read_only_folder_will_do_if_nothing_is_kept(lab):
     assert lab.profile("--no-keep", wrapper=read_only(lab.project))["status"] == 0
-    assert "is a folder" in lab.run("profile", *GPU, "-o", "./", "--", "true").stderr
+    assert "<recording_is_directory " in lab.run("profile", *GPU, "-o", "./", "--", "true").stderr
 
 
 def test_a_name_that_is_taken_during_the_run_costs_neither_file(lab):

@@ -84,12 +84,13 @@ def test_ubuntus_driver_comes_with_signed_modules_or_with_headers(desktop, kerne
     text = planned(with_status(desktop, *((f"linux-image-{n}", v) for n, v in images.items())), "driver").text()
     assert wanted in text
     assert ("mokutil" in text) == ("linux-headers" in wanted)
+    assert "<secure_boot_unknown " not in text
 
 
 def test_ubuntus_driver_is_not_taken_from_nvidias_repository(desktop):
     with_status(with_repository(desktop), ("nvidia-driver-pinning-590", "1", "hold ok installed"))
     assert planned(desktop, "driver").goes(
-        "apt-mark unhold", "purge nvidia-driver-pinning-590", "priority 50", "install nvidia-driver-580-open"
+        "apt-mark unhold", "purge nvidia-driver-pinning-590", "<pin_driver_apt ", "install nvidia-driver-580-open"
     )
 
 
@@ -105,7 +106,7 @@ def test_only_a_driver_of_the_distributions_that_is_outranked_is_pinned(working,
     with_status(with_repository(working), driver)
     working.write("etc/apt/preferences.d/z", f"Package: {own_pin}\nPin: release l=NVIDIA CUDA\nPin-Priority: -1\n")
     report = planned(working, "toolkit")
-    assert ("priority 50" in report.text()) == pins
+    assert ("<pin_driver_apt " in report.text()) == pins
     assert "cuda-keyring" not in report.text()
 
 
@@ -135,7 +136,7 @@ def test_a_mirror_is_used_and_no_private_host_or_password_reaches_a_snapshot(wor
 
 
 @pytest.mark.parametrize(
-    "enabled, step", [("1", None), ("0", "Set enabled=1"), (None, "/etc/yum.repos.d/cuda-rhel9.repo")]
+    "enabled, step", [("1", None), ("0", "<enable_dnf_source "), (None, "/etc/yum.repos.d/cuda-rhel9.repo")]
 )
 def test_dnf_gets_nvidias_repository_once_and_keeps_rpm_fusions_driver(working, enabled, step):
     working.write("etc/os-release", 'ID=rocky\nID_LIKE="rhel"\nVERSION_ID="9.4"\n').write("usr/src/akmods/nvidia-kmod")
@@ -143,7 +144,7 @@ def test_dnf_gets_nvidias_repository_once_and_keeps_rpm_fusions_driver(working, 
         url = "https://" + NVIDIA.format("rhel9")
         working.write("etc/yum.repos.d/nvidia.repo", f"[cuda]\r\nbaseurl = {url}\r\nenabled = {enabled}\r\n")
     report = planned(working, "toolkit")
-    assert report.goes(*([step] if step else []), "excludepkgs", "dnf install cuda-toolkit")
+    assert report.goes(*([step] if step else []), "<pin_driver_dnf>", "dnf install cuda-toolkit")
     assert ("curl" in report.text()) == (enabled is None)
 
 

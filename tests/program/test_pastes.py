@@ -166,7 +166,7 @@ def test_facts_alone(cause, broken, healthy):
 def test_facts_choose_among_a_messages_causes(message, facts, cause):
     report = explain(f"{message}\n{facts}")
     assert (report["cause"], report["alternatives"]) == (cause, [])
-    assert report.evidence().startswith("line 1: ")
+    assert report.evidence().startswith("<quoted_line line=1 ")
 
 
 def test_the_fix_is_exact_where_the_facts_allow():
@@ -178,4 +178,4 @@ def test_what_a_paste_does_not_say_is_unknown_and_not_missing():
     report = pasted(smi(), "toolkit", "torch", "cudnn")
     assert (report["cause"], [goal["ready"] for goal in report["goals"]]) == (None, [None] * 3)
     assert pasted(collect_env(), "--gpu", "RTX 5090", "--driver", "580")["cause"] == "framework.no-kernel-for-gpu"
-    assert "not a snapshot" in refused("doctor", "--from", "-", input="hello")
+    assert "<input_has_no_facts " in refused("doctor", "--from", "-", input="hello")

@@ -21,22 +21,28 @@ LINUX_DRIVER = r"nvidia-driver|nvidia-open|cuda-drivers|nvidia-utils|linux-heade
 
 
 def planned(system, gpus, *goals):
-    report = plan(*goals, "--os", system, *(word for gpu in gpus.split(",") for word in ("--gpu", gpu)))
+    arguments = [*goals, "--os", system, *(word for gpu in gpus.split(",") for word in ("--gpu", gpu))]
+    report = plan(*arguments)
+    report.english = plan(*arguments, words=None).text()
     for pattern in HARMFUL + ([LINUX_DRIVER] if system.startswith(("windows", "wsl")) else []):
-        assert not re.search(pattern, report.text(), re.M), pattern
+        assert not re.search(pattern, report.english, re.M), pattern
     assert not any(step["admin"] and "pip" in step["command"] for step in report["steps"])
     summaries = [step["summary"] for step in report["steps"]]
     assert all(one != after for one, after in itertools.pairwise(summaries))
     return report
 
 
+def step_ids(report):
+    return [step["id"] for step in report["steps"]]
+
+
 def test_journey_a():
     report = planned("windows-10", "GTX 1050 Ti", "mindspore==1.8.1", "--in", "container")
     assert report.goes(
-        "NVIDIA driver 580", "VirtualMachinePlatform", "Microsoft-Windows-Subsystem-Linux", "restart Windows",
-        "wsl.exe --update", "wsl.exe --install -d Ubuntu-24.04", "useradd", "systemd", "docker-ce",
-        "install nvidia-container-toolkit", "nvidia-ctk runtime configure", "systemctl restart docker", "compose.yaml",
-        "mindspore-gpu-cuda11.1:1.8.1", "docker build",
+        "<driver_of_branch branch=580>", "VirtualMachinePlatform", "Microsoft-Windows-Subsystem-Linux",
+        "<restart_windows>", "wsl.exe --update", "wsl.exe --install -d Ubuntu-24.04", "useradd", "<enable_systemd>",
+        "docker-ce", "install nvidia-container-toolkit", "nvidia-ctk runtime configure", "systemctl restart docker",
+        "compose.yaml", "mindspore-gpu-cuda11.1:1.8.1", "docker build",
     )  # fmt: skip
     assert (report["stack"]["cuda"], report["stack"]["packages"]) == ("11.1", {"mindspore": "1.8.1"})
     assert {step["where"] for step in report["steps"]} == {"windows", "linux", "container"}
@@ -46,39 +52,48 @@ def test_journey_a():
 def test_journey_b():
     report = planned("windows-server-2022", ",".join(["RTX 3090"] * 5), "torch", "docker")
     assert report.goes(
-        "TCC", "NVIDIA driver", "VirtualMachinePlatform", "restart Windows", "--install -d Ubuntu-24.04", "-m venv",
-        "pip install torch==", "docker-ce", "nvidia-container-toolkit", "usermod -aG docker",
+        "<check_wddm>", "<install_windows_driver ", "VirtualMachinePlatform", "<restart_windows>",
+        "--install -d Ubuntu-24.04", "-m venv", "pip install torch==", "docker-ce", "nvidia-container-toolkit",
+        "usermod -aG docker",
     )  # fmt: skip
     assert "cuda-toolkit" not in report.text()
-    assert "does not support its Desktop on Windows Server" in json.dumps(report["reasons"])
+    assert "<why_no_desktop_on_server>" in [reason["why"] for reason in report["reasons"]]
 
 
 def test_journey_c():
     report = planned("ubuntu-24.04", "RTX 4070", "driver", "toolkit", "cudnn", "torch")
     assert report.goes(
-        "nvidia-driver-580-open", "Secure Boot", "reboot", "cuda-keyring", "cuda-toolkit-13-0",
-        "cuda-13.0/bin first on PATH", "g++", "libcudnn9-cuda-13", "-m venv", "pip install torch==2.16.0",
+        "nvidia-driver-580-open", "<secure_boot_signed>", "reboot", "cuda-keyring", "cuda-toolkit-13-0",
+        "cuda-13.0/bin name=PATH>", "g++", "libcudnn9-cuda-13", "-m venv", "pip install torch==2.16.0",
     )  # fmt: skip
 
 
 def test_journey_d():
     assert planned("wsl-ubuntu-24.04", "RTX 3060", "profiler").goes(
-        "In Windows, install", "cuda-toolkit-13-", "PATH", "g++"
+        "<install_driver_outside_wsl ", "cuda-toolkit-13-", "PATH", "g++"
     )
     report = planned("windows-11", "RTX 3060", "profiler")
-    assert report.goes("NVIDIA driver", "Build Tools", "without the driver", "first on PATH")
+    assert report.goes(
+        "<install_windows_driver ", "<install_build_tools ", "<run_cuda_installer ", "<put_first ", "name=PATH>"
+    )
+    assert "install-build-tools" in step_ids(report)
     assert report["stack"]["compiler"].startswith("Visual Studio 2022")
 
 
 def test_journey_e():
     report = planned("windows-10", "GTX 670", "chainer", "cudnn")
     assert report.goes(
-        "driver 470", "MSVC 14.29", "CUDA 10.2", "Python 3.8", "-m venv", "chainer==7.8.1 cupy-cuda102==7.8.0"
+        "branch=470>",
+        "toolset=14.29",
+        "product=CUDA 10.2",
+        "version=3.8",
+        "-m venv",
+        "chainer==7.8.1 cupy-cuda102==7.8.0",
     )
     stack = report["stack"]
     assert (stack["cuda"], stack["cudnn"][:3], stack["compiler"]) == ("10.2", "7.6", "Visual Studio 2019 (MSVC 14.29)")
-    assert "it comes with Chainer" in [reason["why"] for reason in report["reasons"]]
-    assert "WSL" not in report.text()  # neither that card nor its driver works there
+    assert "<why_cudnn_included name=Chainer>" in [reason["why"] for reason in report["reasons"]]
+    assert "WSL" not in report.english  # neither that card nor its driver works there
 
 
 @pytest.mark.parametrize(
@@ -87,7 +102,7 @@ def test_journey_e():
 def test_pascal_gets_the_last_pytorch_with_its_code_and_no_toolkit(system):
     report = planned(system, "GTX 1050 Ti", "torchvision")
     assert (report["stack"]["packages"]["torch"], report["stack"]["cuda"]) == ("2.14.1", "12.6")
-    assert report["stack"]["compiler"] is None and "toolkit" not in report.text().lower()
+    assert report["stack"]["compiler"] is None and "toolkit" not in report.english.lower()
     assert "/whl/cu126" in report.text()
 
 
@@ -107,7 +122,7 @@ def test_a_windows_too_old_for_a_gpu_in_wsl_is_told_so_first(system, build, goal
     report = planned(system, "RTX 3060", *goals.split())
     assert str(build) in report["conflict"] and str(build) in report["steps"][0]["summary"]
     text = run("plan", *goals.split(), "--os", system, "--gpu", "RTX 3060").stdout
-    assert text.startswith("Blocked: This Windows is too old")
+    assert text.startswith("<blocked_label> <windows_too_old")
     assert planned(system, "RTX 3060", "torch")["conflict"] is None
 
 
@@ -117,7 +132,7 @@ def test_a_windows_too_old_for_a_gpu_in_wsl_is_told_so_first(system, build, goal
         ("GTX 1050 Ti", "torch==2.16", "GTX 1050 Ti", "torch==2.14.1"),
         ("RTX 5090", "toolkit==11", "RTX 5090", "toolkit==12.8"),
         ("GTX 670", "torch", "GTX 670", "cupy"),
-        ("RTX 5090,GTX 1050 Ti", "torch", "No one driver", "torch --gpu sm_120"),
+        ("RTX 5090,GTX 1050 Ti", "torch", "<no_shared_driver ", "torch --gpu sm_120"),
     ],
 )
 def test_a_conflict_names_the_clash_and_the_nearest_goal(gpus, goals, clash, nearest):
@@ -145,7 +160,7 @@ def test_what_works_is_kept(tree):
 
 def test_secure_boot_is_left_on_and_the_key_is_enrolled(tree):
     tree.linux().gpu("RTX 4090").secure_boot(enrolled=False).write("proc/sys/kernel/osrelease", "6.9.3-custom\n")
-    assert from_snapshot(tree, "driver").goes("nvidia-driver-580-open", "mokutil --import", "Enroll MOK", "reboot")
+    assert from_snapshot(tree, "driver").goes("nvidia-driver-580-open", "mokutil --import", "<confirm_mok>", "reboot")
 
 
 def test_too_little_disk_blocks(tree):
@@ -154,20 +169,22 @@ def test_too_little_disk_blocks(tree):
 
     report = from_snapshot(tree.linux().gpu("RTX 4090").driver("580.95.05"), "torch", edit=fill)
     assert [blocker["id"] for blocker in report["blockers"]] == ["system.disk-full"]
-    assert "4 GiB is needed, and 1 GiB is free" in report["steps"][0]["summary"]
+    assert "<disk_space free=1 GiB needed=4 GiB>" in report["steps"][0]["summary"]
 
 
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
-        ("plan numpy", "--with"), ("plan", "name a goal"), ("plan torch==two", "a version is written"),
-        ("plan torch --os plan9", "ubuntu-24.04"), ("plan docker==27", "takes no version"),
-        ("plan driver --with numpy", "name a framework"), ("plan torch --with=--index-url=x", "dash"),
-        ("plan torch -r none.txt", "no such file"), ("plan toolkit --mirror ftp://x", "https://"),
-        ("setup torch --os debian-12", "only the machine"), ("fix --root /", "only the machine"),
-        ("undo --from x", "only the machine"), ("fix driver.haunted", "not a cause"), ("undo 7", "no run 7"),
-        ("setup --resume", "unfinished"), ("fix --restart-gpus", "in Windows"), ("env tcsh", "bash, zsh"),
-        ("run", "after --"),
+        ("plan numpy", "<unknown_goal "), ("plan", "<no_goal "), ("plan torch==two", "<malformed_goal_version "),
+        ("plan torch --os plan9", "ubuntu-24.04"), ("plan docker==27", "<goal_takes_no_version "),
+        ("plan driver --with numpy", "<extras_need_framework "),
+        ("plan torch --with=--index-url=x", "<value_not_plain "),
+        ("plan torch -r none.txt", "none.txt reason=<no_such_file>"),
+        ("plan toolkit --mirror ftp://x", "<mirror_not_a_url "), ("setup torch --os debian-12", "<only_this_machine>"),
+        ("fix --root /", "<only_this_machine>"), ("undo --from x", "<only_this_machine>"),
+        ("fix driver.haunted", "<not_a_cause "), ("undo 7", "<no_such_run run=7>"),
+        ("setup --resume", "<nothing_to_resume "), ("fix --restart-gpus", "<restart_needs_windows>"),
+        ("env tcsh", "<unknown_shell "), ("run", "<nothing_to_run "),
     ],
 )  # fmt: skip
 def test_bad_usage(arguments, says):
@@ -188,8 +205,8 @@ def test_the_project_file_and_requirements_in_any_encoding(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("text", "says"),
     [
-        ('goals = ["torch"]\nrun = "rm -rf /"', "goals only"),
-        ('version = 2\ngoals = ["torch"]', "newer"),
+        ('goals = ["torch"]\nrun = "rm -rf /"', "<project_file_unknown_key key=run>"),
+        ('version = 2\ngoals = ["torch"]', "<project_file_newer known=1 version=2>"),
         ("goals = [", "gpuready.toml"),
     ],
 )
@@ -214,23 +231,30 @@ def test_the_driver_can_read_the_toolkits_ptx():
 
 def test_a_toolkit_and_a_wheel_match_where_they_can():
     assert with_driver("580", "RTX 3060", "torch==2.7.1", "toolkit")["stack"]["cuda"] == "12.8"
-    assert "2.5.1 for CUDA 12.1" in with_driver("580", "RTX 3060", "torch==2.5.1", "toolkit==12.1").text()
+    assert (
+        "cuda=12.1 name=PyTorch version=2.5.1>"
+        in with_driver("580", "RTX 3060", "torch==2.5.1", "toolkit==12.1").text()
+    )
     assert with_driver("580", "RTX 3060", "toolkit~=12.4.1")["stack"]["cuda"] == "12.4"
 
 
 def test_a_frameworks_wheels_are_found_and_not_shadowed():
     machine = "--os", "ubuntu-24.04", "--gpu", "RTX 4090", "--driver", "550.54.14"
-    assert "nvidia/*/lib first" in run("plan", "tensorflow==2.21", *machine).stdout
-    text = run("plan", "torch", "cupy==13.6", "--user", *machine).stdout
-    assert text.index("cuda-12.4/lib first on LD_LIBRARY_PATH, in that") < text.index("nvidia/*/lib first")
+    wheels = "<put_first_in_environment directories=<the_wheel_directories "
+    assert plan("tensorflow==2.21", *machine).goes(wheels)
+    toolkit = (
+        "<put_first_in_environment directories=/home/user/.local/share/gpuready/cuda-12.4/lib name=LD_LIBRARY_PATH>"
+    )
+    text = plan("torch", "cupy==13.6", "--user", *machine).text()
+    assert text.index(toolkit) < text.index(wheels)
 
 
 def test_what_an_old_release_needs():
     assert "numpy<2" in with_driver("580", "RTX 3060", "torch==2.2.2").text()
     assert planned("debian-13", "RTX 3060", "torch==1.12.1")["image"]
     assert planned("rhel-8", "RTX 3060", "torch").goes("dnf install python3.12", "pip install")
-    assert planned("windows-11", "RTX 5090", "torch").goes("Visual C++ runtime", "pip install")
-    assert "Build Tools" not in planned("windows-11", "RTX 3060", "tensorflow==2.10").text()
+    assert planned("windows-11", "RTX 5090", "torch").goes("<install_cxx_runtime ", "pip install")
+    assert "install-build-tools" not in step_ids(planned("windows-11", "RTX 3060", "tensorflow==2.10"))
 
 
 @pytest.mark.parametrize(
@@ -268,14 +292,14 @@ def test_ordinary_spellings(system, gpu, goal):
 
 
 def test_a_data_centre_card_in_wsl_is_warned_of():
-    assert "WDDM" in planned("windows-11", "A100", "torch", "--in", "wsl")["steps"][0]["summary"]
-    assert "WDDM" not in planned("windows-11", "RTX 3060", "torch", "--in", "wsl").text()
+    assert step_ids(planned("windows-11", "A100", "torch", "--in", "wsl"))[0] == "plan.check_wddm"
+    assert "WDDM" not in planned("windows-11", "RTX 3060", "torch", "--in", "wsl").english
 
 
 def test_each_release_for_windows_has_its_own_folders_put_on_path():
     old, new = (planned("windows-11", "RTX 4090", f"toolkit=={cuda}").text() for cuda in ("12.9", "13.5"))
-    assert r"v12.9\bin first on PATH" in old
-    assert r"v13.5\bin\x64 first on PATH" in new
+    assert r"v12.9\bin name=PATH>" in old
+    assert r"v13.5\bin\x64 name=PATH>" in new
 
 
 def test_every_command_takes_the_same_spellings_of_a_goal(tree):

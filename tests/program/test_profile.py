@@ -1,12 +1,13 @@
 """profile and nvprof, with stand-ins for the profilers. tests/full/test_profilers.py has the real ones."""
 
 import json
+import re
 
 import pytest
 
 from rig.lab import GPU, Lab
 from rig.profiles import DIVERGENT, EFFICIENCY, Trace, raw_page
-from rig.run import bwrap, refused
+from rig.run import bwrap, plan, refused
 
 
 @pytest.fixture
@@ -35,12 +36,12 @@ def test_counters_come_with_the_timeline(lab):
 def test_both_runs_get_the_input(lab):
     (lab.project / "input").write_text("first\nsecond\n")
     reader, skips_one = ["--counters", "--", "sh", "-c", "cat >> seen"], ["sh", "-c", '{ read x; "$@"; } < input', "sh"]
-    assert "pipe" not in lab.run("profile", *GPU, *reader, wrapper=skips_one).stderr
+    assert "<pipe_read_once>" not in lab.run("profile", *GPU, *reader, wrapper=skips_one).stderr
     assert (lab.project / "seen").read_text() == "second\n" * 2
-    assert "< FILE" in lab.run("profile", *GPU, *reader, input="x").stderr
+    assert "<pipe_read_once>" in lab.run("profile", *GPU, *reader, input="x").stderr
 
 
-def test_denied_counters_leave_the_timeline_and_the_cure(lab):
+def test_denied_counters_leave_the_timeline_and_the_fix(lab):
     (lab.folder / "denied").touch()
     found = lab.profile("--counters")
     assert (found["status"], found["ids"], len(found["tables"]["kernels"])) == (0, ["profiler.counters-denied"], 2)
@@ -123,13 +124,13 @@ def test_the_textbooks_command_lines(lab):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["profile", "--metrics", "flops", "--", "true"], "branch_efficiency"),
-        (["profile", "--sort", "flops", "--", "true"], "no column"),
-        (["profile", "--", "./absent"], "no such program"),
-        (["profile", "python", "-m", "x"], "no match for the metric"),
-        (["profile", "python", "-c", "x"], "follow --"),
-        (["profile", "--html", "nowhere/x.html", "--", "true"], "no such folder"),
-        (["profile", "-o", "nowhere/x", "--", "true"], "no such folder"),
+        (["profile", "--metrics", "flops", "--", "true"], "<unknown_metric name=flops>"),
+        (["profile", "--sort", "flops", "--", "true"], "<no_column "),
+        (["profile", "--", "./absent"], "<program_not_found program=./absent>"),
+        (["profile", "python", "-m", "x"], "<unknown_metric name=x>"),
+        (["profile", "python", "-c", "x"], "<stray_option command=profile option=-c>"),
+        (["profile", "--html", "nowhere/x.html", "--", "true"], "<output_no_directory "),
+        (["profile", "-o", "nowhere/x", "--", "true"], "<output_no_directory "),
     ],
 )
 def test_bad_usage_runs_nothing(lab, arguments, words):
@@ -138,7 +139,7 @@ def test_bad_usage_runs_nothing(lab, arguments, words):
 
 
 def test_an_option_of_nvprofs_that_has_no_match():
-    assert "--dependency-analysis" in refused("nvprof", "--dependency-analysis")
+    assert "<nvprof_option_unknown option=--dependency-analysis>" in refused("nvprof", "--dependency-analysis")
 
 
 def test_doctor_has_a_profiler_layer(tree):
@@ -164,10 +165,12 @@ def test_a_kernel_whose_every_branch_diverges_gets_the_note(lab):
 def test_setup_replaces_profilers_that_do_not_support_the_gpu(tmp_path):
     lab = Lab(tmp_path / "nsight-2023.1")
 
-    def steps(gpu):
-        return lab.run("plan", "profiler", "--user", "--gpu", gpu, "--driver", "580").stdout
+    def unpacks(gpu):
+        steps = plan("profiler", "--user", "--gpu", gpu, "--driver", "580", env=lab.variables, cwd=lab.project)["steps"]
+        return any(re.match("<unpack_archives .*product=Nsight", step["summary"]) for step in steps)
 
-    assert "Unpack Nsight" not in steps("RTX 4090") and "Unpack Nsight" in steps("RTX 5090")
+    assert not unpacks("RTX 4090")
+    assert unpacks("RTX 5090")
 
 
 def test_no_kept_file_holds_the_users_variables(lab):
@@ -183,7 +186,7 @@ def test_no_kept_file_holds_the_users_variables(lab):
     assert found["files"] == ["profile-1.sqlite"] and found["tables"]["kernels"][0]["name"] == "k<int=2>"
     assert b"hunter2" not in (lab.project / "profile-1.sqlite").read_bytes()
     result = lab.run("profile", *GPU, "-o", "x.nsys-rep", "--", "true")
-    assert (lab.project / "x.nsys-rep").exists() and "do not share" in result.stderr
+    assert (lab.project / "x.nsys-rep").exists() and "<file_with_variables_kept ending=.nsys-rep>" in result.stderr
 
 
 def test_a_report_that_could_not_be_exported_is_kept(lab):

@@ -64,7 +64,7 @@ def test_a_framework_moves_whole_out_of_a_systems_python_that_has_no_mark(tree):
     assert "-m venv .venv" in tree.doctor().fix() and "pip install torch==" in tree.doctor().fix()
 
 
-def test_a_uv_project_is_used_without_activation_and_mended_with_uv(tree):
+def test_a_uv_project_is_used_without_activation_and_fixed_with_uv(tree):
     Venv(tree, "/project/.venv", config="uv = 0.9.0\n").cpu_torch().remove("pip-*")
     report = doctor("--gpu", "T4", "--driver", "580", cwd=tree / "project", env={"PATH": tree / "bin"})
     assert found(report) == ("uv", ["2.6.0+cpu"])
@@ -73,7 +73,7 @@ def test_a_uv_project_is_used_without_activation_and_mended_with_uv(tree):
     assert "uv pip install --python " in doctor(*report.arguments, **report.options).fix()
 
 
-def test_conda_sees_the_user_site_first_and_is_mended_with_conda(tree):
+def test_conda_sees_the_user_site_first_and_is_fixed_with_conda(tree):
     site = "conda/lib/python3.11/site-packages"
     put_torch(tree.write("conda/conda-meta/history").link("conda/lib/python3.1", "python3.11"), site, "2.0")
     tree.write(f"{site}/torch-2.0.dist-info/INSTALLER", "conda")
@@ -101,7 +101,7 @@ def test_a_pyenv_shim_follows_the_variable_then_the_project_then_the_default(tre
 
 
 @pytest.mark.parametrize(
-    "named, reason", [("/nowhere", "no such file"), ("/etc", "neither"), ("/etc/os-release", "neither")]
+    "named, reason", [("/nowhere", "python_missing"), ("/etc", "not_a_python"), ("/etc/os-release", "not_a_python")]
 )
 def test_something_that_is_no_environment_is_refused(tree, named, reason):
     result = run("--root", tree.image().root, "--python", named)

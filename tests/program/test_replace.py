@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import threading
@@ -62,7 +63,9 @@ def test_undo_needs_no_index_and_a_failed_one_can_be_repeated(shop, place):
 
     place.pip("install", "-f", place.index, "trainer")
     report = place.undo_without_an_index()
-    assert report.status == 1 and "trainer 1.0 needs torch >=2.16" in report["failures"][0]
+    assert (
+        report.status == 1 and "<package_needs name=torch package=trainer 1.0 versions=>=2.16>" in report["failures"][0]
+    )
     assert shop.packages() == [*REPLACED, "trainer-1.0"]
     place.pip("uninstall", "-y", "trainer")
 
@@ -76,14 +79,14 @@ def test_undo_needs_no_index_and_a_failed_one_can_be_repeated(shop, place):
 
 
 def test_clean_deletes_what_is_kept(shop, place):
-    assert "undo --clean 1" in shop.run("setup", "torch==2.16", *MACHINE, "--yes", "--no-verify").stdout
+    assert "<packages_are_kept number=1 " in shop.run("setup", "torch==2.16", *MACHINE, "--yes", "--no-verify").stdout
     kept = json.loads(shop.run("undo", "--list", "--json").stdout)["runs"][0]["kept_bytes"]
     assert kept == sum(path.stat().st_size for path in place.env.glob("gpuready-kept/*/*")) > 0
     assert shop.run("undo", "--clean").returncode == 2
     assert shop.undo("--clean", "--dry-run")["state"] == "planned"
     assert shop.undo("--clean")["freed_bytes"] == kept and not list(place.env.glob("gpuready-*"))
     assert shop.undo("--clean")["state"] == "unchanged"
-    assert "--clean" in shop.undo()["left"][0] and shop.packages() == REPLACED
+    assert "<cleaned_packages_stay " in shop.undo()["left"][0] and shop.packages() == REPLACED
 
 
 def test_a_run_that_kept_no_files_is_undone_only_once_the_old_build_can_be_had(shop, place):
@@ -92,7 +95,9 @@ def test_a_run_that_kept_no_files_is_undone_only_once_the_old_build_can_be_had(s
     record = ["pip", str(place.env / "bin/python")]
     first_release_run(shop, [(record, *lists[:2]), (record, *lists[1:])])
     report = shop.undo()
-    assert report.status == 1 and "torch 2.6.0+cpu cannot be restored" in report["failures"][0]
+    assert report.status == 1 and re.match(
+        r"<old_package_unavailable .* package=torch .* version=2.6.0\+cpu>", report["failures"][0]
+    )
     assert shop.packages() == ["sympy-1.0", "torch-2.16.0"]
     shutil.rmtree(place.index)
     wheel(shop / "tmp", "torch", "2.6.0+cpu", files=CPU_TORCH)
@@ -104,7 +109,7 @@ def test_the_original_of_a_file_that_cannot_be_restored_is_saved(shop):
     shop.write("daemon.json", "edited since")
     first_release_run(shop, [(["whole", str(shop / "daemon.json"), "changed"], "original", "changed")])
     note = shop.undo()["left"][0]
-    assert Path(note.partition("saved as ")[2]).read_text() == "original"
+    assert Path(re.match("<edited_file_saved copy=(.*) path=", note)[1]).read_text() == "original"
 
 
 def test_a_change_of_an_unknown_kind_is_not_counted_as_undone(shop):
@@ -127,6 +132,6 @@ def test_undo_skips_a_run_that_changed_nothing_and_waits_for_a_moved_environment
     assert shop.setup("torch==2.16", "--with", "nosuch")["state"] == "failed"
     place.env.rename(shop / "moved")
     report = shop.undo()
-    assert report.status == 1 and "undo --clean 1" in report["failures"][0]
+    assert report.status == 1 and report["failures"] == [f"<environment_missing directory={place.env} run=1>"]
     (shop / "moved").rename(place.env)
     assert (shop.undo()["state"], place.files()) == ("done", before)

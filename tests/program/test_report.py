@@ -14,6 +14,7 @@ from rig.run import refused, run
 from rig.workshop import contents
 
 MS = 1_000_000
+CSV_CHARACTERS = '",; 核='
 
 
 @pytest.fixture
@@ -54,6 +55,14 @@ def test_the_csv_contract(trace):
     assert launches.splitlines()[0] == heading + ",grid,block" and launches.splitlines()[1].endswith("80x1x1,256x1x1")
 
 
+def test_any_name_reads_back_from_csv(tmp_path):
+    chance, made = random.Random(3), Trace()
+    written = {f"a{''.join(chance.choices(CSV_CHARACTERS, k=chance.randrange(8)))}z" for _ in range(2000)}
+    for name in written:
+        made.kernel(name, 0, 5)
+    assert {row["name"] for row in table(made.write(tmp_path / "t"), "kernels")} == written
+
+
 def test_sort_filter_hide_columns_and_top(trace):
     assert names(trace, "--sort", "total:asc") == ["other", "void ns::small", "big"]
     assert names(trace, "--sort", "name") == ["big", "other", "void ns::small"]
@@ -75,12 +84,12 @@ def test_device_and_range(trace):
     ("arguments", "words"),
     [
         (["--sort", "speed"], "total_ns"),
-        (["--sort", "calls:up"], ":asc"),
-        (["--columns", "name,colour"], '"colour"'),
-        (["--table", "kernel"], "kernels"),
-        (["--device", "4"], "GPU 0 and 1"),
-        (["--range", "2s:1s"], "later end"),
-        (["--range", "soon"], "1.5s:2s"),
+        (["--sort", "calls:up"], "<bad_sort_order>"),
+        (["--columns", "name,colour"], "name=colour>"),
+        (["--table", "kernel"], "<no_such_table table=kernel tables=kernels"),
+        (["--device", "4"], "<other_gpus_only device=4 numbers=0 and 1>"),
+        (["--range", "2s:1s"], "<bad_range range=2s:1s>"),
+        (["--range", "soon"], "<bad_range range=soon>"),
     ],
 )
 def test_bad_options(trace, arguments, words):
@@ -89,7 +98,8 @@ def test_bad_options(trace, arguments, words):
 
 def test_the_summary_has_short_names_and_shapes(trace):
     text = run("report", trace).stdout
-    assert "80x1x1  256x1x1  small<4>\n" in text and "2 GPUs: Test GPU and Second GPU" in text
+    assert ["80x1x1", "256x1x1", "small<4>"] in [line.split()[-3:] for line in text.splitlines()]
+    assert "<labelled label=<number_of_gpus count=2> text=Test GPU and Second GPU>" in text
     assert "void ns::small<(int)4>(int)" in run("report", trace, "-v").stdout
     assert r"| small\<4\> | 21.1% | 1 | 2.00 ms |" in run("report", trace, "--format", "markdown").stdout
 
@@ -115,9 +125,8 @@ def test_counters_join_the_timeline(trace, tmp_path):
     rows = [(row["total_ns"], row["branch_efficiency"], row["occupancy"]) for row in found["tables"]["launches"]]
     assert rows[:3] == [(6 * MS, 0, 50), (2 * MS, "no divergence", 12.5), (MS, None, None)]
     assert found.ids() == ["speed.divergent-branches"]
-    assert "--compare" in refused("report", trace, trace) and "no timeline" in refused(
-        "report", counters, "--range", ":1"
-    )
+    assert "<no_counters_to_add " in refused("report", trace, trace)
+    assert "<no_timeline " in refused("report", counters, "--range", ":1")
 
 
 @pytest.mark.parametrize(
@@ -158,7 +167,7 @@ def test_before_and_after(trace, tmp_path):
 
 def test_an_empty_trace_is_never_a_success(tmp_path):
     path = Trace().call("cudaLaunchKernel", 0, 5).write(tmp_path / "empty")
-    assert "CuptiUseRawGpuTimestamps=false" in report(path).fix()
+    assert "<wsl_drops_kernels>" in report(path).fix()
     for form in ("text", "csv", "markdown"):
         result = run("report", path, "--format", form)
         assert result.returncode == 1 and "profiler.no-gpu-data" in result.stdout + result.stderr
@@ -200,17 +209,17 @@ def test_a_pytorch_trace_keeps_every_digit():
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (b"", "empty"),
-        (b"hello\n", "not a profile"),
-        (b'{"cells": []}', "not a profile"),
-        (b"\x7fELF\0\0", "gpuready profile"),
-        (b'<?xml version="1.0"?>', "nvprof -o"),
-        (b"SQLite format 3\0", "cut short"),
-        (b'{"traceEvents": [{"ph"', "cut short"),
-        (b'{"traceEvents": [}  ]}', "damaged"),
-        (b'{"traceEvents": ' + b"[" * 5000, "nested"),
-        (b"x" * (17 << 20), "limit"),
-        (b"NVIDIA Tegra Profiler Report 2025@5@1@1", "gpuready setup profiler"),
+        (b"", "<is_empty>"),
+        (b"hello\n", "<not_a_profile>"),
+        (b'{"cells": []}', "<not_a_profile>"),
+        (b"\x7fELF\0\0", "<is_program>"),
+        (b'<?xml version="1.0"?>', "<is_xml>"),
+        (b"SQLite format 3\0", "<database_header_cut>"),
+        (b'{"traceEvents": [{"ph"', "<trace_cut>"),
+        (b'{"traceEvents": [}  ]}', "<trace_damaged position=18>"),
+        (b'{"traceEvents": ' + b"[" * 5000, "<json_too_deep limit=1000>"),
+        (b"x" * (17 << 20), "<line_too_long limit=16 MiB line=1>"),
+        (b"NVIDIA Tegra Profiler Report 2025@5@1@1", "<needs_tool command=nsys export"),
     ],
     ids=lambda value: str(value[:20]),
 )
@@ -225,7 +234,7 @@ def test_a_foreign_database_and_an_endless_view(tmp_path):
         database.execute(
             "CREATE VIEW StringIds AS WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id FROM n) SELECT * FROM n"
         )
-    assert "not one that Nsight" in refused("report", tmp_path / "db")
+    assert "<foreign_database>" in refused("report", tmp_path / "db")
 
 
 def test_a_page_replaces_only_a_page(trace):
@@ -241,7 +250,8 @@ def test_the_input_is_never_changed(trace):
         trace.with_name(name).write_text(text)
     before = contents(trace.parent)
     assert json.loads(run("report", trace, "--format", "json").stdout)["tables"]["nvtx"]
-    assert "would be lost" in refused("report", trace, "--html", trace)
-    for option in ("--html", "--log-file"):
-        assert all("would be lost" in refused("report", trace, option, trace.with_name(n)) for n in ("sum.cu", "other"))
+    assert "<output_is_input " in refused("report", trace, "--html", trace)
+    for option, error in (("--html", "<output_not_ours "), ("--log-file", "<output_not_a_report ")):
+        for name in ("sum.cu", "other"):
+            assert error in refused("report", trace, option, trace.with_name(name))
     assert contents(trace.parent) == before

@@ -1,9 +1,9 @@
 """report, on CSV that a spreadsheet or pandas has saved again: the clean file's result, or the cause."""
 
 import csv
+import functools
 import io
 import random
-import re
 
 import pytest
 
@@ -81,20 +81,25 @@ def result(text):
     return found
 
 
+@functools.cache
+def clean_result(name):
+    return result(saved(TABLES[name]))
+
+
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", TABLES)
 def test_each_form_gives_the_clean_result(name, form):
-    clean = result(saved(TABLES[name]))
+    clean = clean_result(name)
     assert sum(row["calls"] for row in clean["tables"]["launches"]) == {"details": 3, "summary": 1024}.get(name, 2)
     assert result(FORMS[form](TABLES[name])) == clean
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_any_order_of_rows_and_columns(seed):
-    for rows in TABLES.values():
+    for name, rows in TABLES.items():
         order = random.Random(seed).sample(range(len(rows[0])), len(rows[0]))
         mixed = indexed(shuffled([[row[at] for at in order] for row in rows], seed))
-        assert result(saved(mixed)) == result(saved(rows))
+        assert result(saved(mixed)) == clean_result(name)
 
 
 @needs_shared
@@ -118,36 +123,36 @@ def without(rows, column):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (with_cell(TRACE, 3, "Duration", "#VALUE!"), 'line 3 .*Duration is "#VALUE!"'),
-        (with_cell(TRACE, 3, "Duration", ""), "line 3 .*empty"),
-        (with_cell(TRACE, 4, "Duration", ""), "line 4 .*empty"),
-        (with_cell(TRACE, 4, "Size", "big"), "line 4 .*Size"),
-        (with_cell(TRACE, 3, "Grid X", "4.5"), "line 3 .*Grid X"),
-        (with_cell(TRACE, 3, "Grid X", ""), "line 3 .*empty"),
-        (with_cell(TRACE, 3, "Name", ""), "line 3 .*Name"),
-        (with_cell(SUMMARY, 3, "Min", "soon"), "line 3 .*Min"),
-        (with_cell(SUMMARY, 3, "Type", "GPU"), "line 3 .*unknown"),
-        (saved([*TRACE[:2], TRACE[2][:5], *TRACE[3:]]), "line 3 .*5 of the heading's 13"),
-        (saved(TRACE).replace('"', ""), "line 3 .*needs quotes"),
-        (saved(TRACE[:1] + TRACE[2:]), "row of units"),
-        (saved(SUMMARY[:1] + SUMMARY[2:]), "row of units"),
-        ("==1== Profiling result:\n" + without(TRACE, "Duration"), "line 2 .*heading"),
-        ("Start;Duration;Name\nms;ms;\n1,250;2,500;cudaFree\n", "line 3 .*thousands"),
-        (without(SUMMARY, "Type"), "line 4 "),
-        (saved(TRACE[:2]), "no row"),
-        (saved(RAW[:1] + RAW[2:]), "row of units"),
-        (with_cell(DETAILS, 2, "ID", "x"), "line 2 .*ID"),
-        (with_cell(DETAILS, 2, "Grid Size", "80"), "line 2 .*Grid Size"),
-        (with_cell(DETAILS, 2, "Metric Value", "###"), 'Duration .*"### us"'),
-        (saved([*DETAILS[:2], DETAILS[2][:4], *DETAILS[3:]]), "line 3 .*4 of the heading's 8"),
-        (without(DETAILS, "Metric Unit"), "Metric Unit"),
-        (without(DETAILS, "Metric Value"), "Metric Value"),
-        ("==PROF== Connected\n" + saved(DETAILS[1:]), "line 2 .*no heading"),
+        (with_cell(TRACE, 3, "Duration", "#VALUE!"), "line=3 reason=<not_a_time column=Duration value=#VALUE!>"),
+        (with_cell(TRACE, 3, "Duration", ""), "line=3 reason=<row_lacks_value>"),
+        (with_cell(TRACE, 4, "Duration", ""), "line=4 reason=<row_lacks_value>"),
+        (with_cell(TRACE, 4, "Size", "big"), "line=4 reason=<not_a_size column=Size "),
+        (with_cell(TRACE, 3, "Grid X", "4.5"), "line=3 reason=<not_a_count column=Grid X "),
+        (with_cell(TRACE, 3, "Grid X", ""), "line=3 reason=<row_lacks_value>"),
+        (with_cell(TRACE, 3, "Name", ""), "line=3 reason=<empty_field column=Name>"),
+        (with_cell(SUMMARY, 3, "Min", "soon"), "line=3 reason=<not_a_time column=Min "),
+        (with_cell(SUMMARY, 3, "Type", "GPU"), "line=3 reason=<row_lacks_value>"),
+        (saved([*TRACE[:2], TRACE[2][:5], *TRACE[3:]]), "line=3 reason=<too_few_fields count=5 wanted=13>"),
+        (saved(TRACE).replace('"', ""), "line=3 reason=<too_many_fields>"),
+        (saved(TRACE[:1] + TRACE[2:]), "<missing_units line=1>"),
+        (saved(SUMMARY[:1] + SUMMARY[2:]), "<missing_units line=1>"),
+        ("==1== Profiling result:\n" + without(TRACE, "Duration"), "line=2 reason=<expected_nvprof_heading>"),
+        ("Start;Duration;Name\nms;ms;\n1,250;2,500;cudaFree\n", "line=3 reason=<ambiguous_number "),
+        (without(SUMMARY, "Type"), "line=4 reason=<row_lacks_value>"),
+        (saved(TRACE[:2]), "<no_rows>"),
+        (saved(RAW[:1] + RAW[2:]), "<missing_units line=1>"),
+        (with_cell(DETAILS, 2, "ID", "x"), "line=2 reason=<not_a_count column=ID "),
+        (with_cell(DETAILS, 2, "Grid Size", "80"), "line=2 reason=<not_a_shape column=Grid Size "),
+        (with_cell(DETAILS, 2, "Metric Value", "###"), "metric=Duration value=### us>"),
+        (saved([*DETAILS[:2], DETAILS[2][:4], *DETAILS[3:]]), "line=3 reason=<too_few_fields count=4 wanted=8>"),
+        (without(DETAILS, "Metric Unit"), "<heading_lacks_column column=Metric Unit>"),
+        (without(DETAILS, "Metric Value"), "<heading_lacks_column column=Metric Value>"),
+        ("==PROF== Connected\n" + saved(DETAILS[1:]), "line=2 reason=<row_without_heading>"),
     ],
-    ids=lambda value: value if len(value) < 40 else "",
+    ids=lambda value: "" if "\n" in value else value,
 )
 def test_what_cannot_be_read_is_named(text, words):
-    assert re.search(words, refused("report", "-", input=text))
+    assert words in refused("report", "-", input=text)
 
 
 def test_two_runs_in_one_file_and_lines_between_rows():

@@ -45,7 +45,7 @@ def verdict(*arguments):
 def test_cudas_number_leads_to_the_card(tmp_path, gpus, seen):
     path = recording(tmp_path / "t", gpus, [(7, 0)], seen)
     assert verdict(path, "--device", "0", "--html", tmp_path / "page") == (["Big"], True)
-    assert "GPU 0: Big" in str(page_data(tmp_path / "page")["timeline"])
+    assert "<gpu_named name=Big number=0>" in str(page_data(tmp_path / "page")["timeline"])
 
 
 def test_processes_that_each_see_one_gpu(tmp_path):

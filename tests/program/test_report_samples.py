@@ -52,10 +52,10 @@ def test_only_the_empty_traces_have_a_cause(path, tmp_path):
     causes = {"wsl-nokernels": "no-gpu-data", "nogpu": "no-gpu-data", "newdriver": "version-mismatch"}
     found = report(path, "--html", tmp_path / "page.html")
     assert found["cause"] == next((f"profiler.{c}" for name, c in causes.items() if path.name.startswith(name)), None)
-    assert path.name.startswith("wsl-nokernels") == ("CuptiUseRawGpuTimestamps=false" in json.dumps(found))
-    assert len(run("report", path).stdout.splitlines()) <= 34
+    assert path.name.startswith("wsl-nokernels") == ("<wsl_drops_kernels>" in json.dumps(found))
+    assert len(run("report", path, words=None).stdout.splitlines()) <= 34
     lanes = (page_data(tmp_path / "page.html")["timeline"] or {"lanes": []})["lanes"]
-    calls = {link for lane in lanes if lane["group"] == "CPU" for link in lane["link"]}
+    calls = {link for lane in lanes if lane["group"] == "<cpu>" for link in lane["link"]}
     kernels = [link for lane in lanes for link, kind in zip(lane["link"], lane["kind"], strict=True) if kind == 0]
     assert len(kernels) == sum(row["calls"] for row in found["tables"]["kernels"])
     # These two lack some of their calls.
@@ -97,7 +97,8 @@ def test_zero_with_no_divergent_branch_is_no_divergence(path):
     found = report(path)
     values = [row["branch_efficiency"] for row in found["tables"]["launches"]]
     julia = path.name.startswith("julia")
-    assert values[1:] == ["no divergence"] * (4 if julia else 2) and "no divergence" in run("report", path).stdout
+    assert values[1:] == ["no divergence"] * (4 if julia else 2)
+    assert "<no_divergence>" in run("report", path).stdout
     assert values[0] == (pytest.approx(65.57, abs=0.01) if julia else "no divergence")
     assert ("speed.divergent-branches" in found.ids()) == julia
 
@@ -151,9 +152,17 @@ def test_pytorch_traces(path, tmp_path):
     assert table(tmp_path / "plain", "launches") == table(path, "launches")
 
 
-@pytest.mark.parametrize("pattern", ["nsys-sqlite/2gpu*.sqlite", "nvprof/*.nvvp", "kineto/alex*", "ncu-csv/scan*raw-*"])
+@pytest.mark.parametrize(
+    ("pattern", "error"),
+    [
+        ("nsys-sqlite/2gpu*.sqlite", "<database_cut "),
+        ("nvprof/*.nvvp", "<database_cut "),
+        ("kineto/alex*", "<gzip_cut_short>"),
+        ("ncu-csv/scan*raw-*", "<damaged_line"),
+    ],
+)
 @pytest.mark.parametrize("part", [0.3, 0.99])
-def test_a_file_that_is_cut_short_is_refused(pattern, part, tmp_path):
+def test_a_file_that_is_cut_short_is_refused(pattern, error, part, tmp_path):
     whole = shared(pattern)[0].read_bytes()
     (tmp_path / "cut").write_bytes(whole[: int(len(whole) * part)])
-    assert "cut short" in refused("report", tmp_path / "cut")
+    assert error in refused("report", tmp_path / "cut")

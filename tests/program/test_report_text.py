@@ -41,7 +41,7 @@ def test_nvprofs_heading_says_which_columns_there_are():
         ("add(int*, int)", 200_000, "1024x1x1")
     ]
     assert [row["bytes"] for row in tables["copies"]] == [256 << 10]
-    assert "line 7" in refused("report", "-", input=TRACE + "4.0000ms  1.0000us  (64 1\n\n")
+    assert "<damaged_line line=7>" in refused("report", "-", input=TRACE + "4.0000ms  1.0000us  (64 1\n\n")
     calls = (
         "==1== Profiling result:\n   Start  Duration  Name\n      ms        ms\n0.000000  3.57e-03  cudaLaunch (k())\n"
     )

@@ -48,7 +48,8 @@ def test_it_passes_where_nothing_lies(testbed):
 
     assert contents(testbed.root, without=["calls", "result.zip"]) == before
     files = unpack(testbed.archive)
-    assert json.loads(files["results.json"])["checks"] == outcome["checks"]
+    # An archive is in English, whatever the user's language.
+    assert json.loads(files["results.json"])["checks"] == selftest("--from", testbed.archive, words=None)["checks"]
     assert "@gpuready uuid" in files["runs/nvml.output.txt"] and "NVIDIA-SMI" in files["runs/nvidia-smi.output.txt"]
     assert testbed.archive.stat().st_size < 200_000
     for secret in ("secret-project", "someone", "c0ababab", testbed.root.parent.name):
@@ -156,7 +157,7 @@ def test_a_signal_keeps_what_it_has(testbed, how):
 def test_the_text_gives_the_verdict_and_the_archive(tmp_path):
     result = run("selftest", "-o", "a.zip", cwd=tmp_path, env={"CUDA_VISIBLE_DEVICES": "-1"})
     assert result.returncode == 1
-    assert "no GPU did any work" in result.stdout and "a.zip" in result.stdout
+    assert "<selftest_without_gpu>" in result.stdout and "a.zip" in result.stdout
 
 
 def test_an_archive_that_cannot_be_written_or_read(tmp_path):
@@ -168,10 +169,10 @@ def test_an_archive_that_cannot_be_written_or_read(tmp_path):
     }.items():
         with zipfile.ZipFile(tmp_path / name, "w") as archive:
             archive.writestr("results.json", results)
-    assert "not an archive of gpuready" in refused("selftest", "--from", tmp_path / "other")
-    assert "later release" in refused("selftest", "--from", tmp_path / "later")
-    assert "snapshot.json" in refused("selftest", "--from", tmp_path / "bare")
-    assert "archive" in refused("selftest", "--from", DATA / "kernel.cu")
+    assert "<archive_not_selftest>" in refused("selftest", "--from", tmp_path / "other")
+    assert "<archive_too_new>" in refused("selftest", "--from", tmp_path / "later")
+    assert "<archive_lacks file=snapshot.json>" in refused("selftest", "--from", tmp_path / "bare")
+    assert "<archive_damaged " in refused("selftest", "--from", DATA / "kernel.cu")
 
 
 def test_errors_lose_private_names_and_a_hosts_name_may_be_part_of_a_gpus(testbed):

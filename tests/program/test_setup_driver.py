@@ -1,11 +1,13 @@
 """Replacing and removing a driver, and undoing that, with the real apt and sudo on stand-in packages."""
 
 import json
+import re
 import shutil
 
 import pytest
 
 from rig import vendors
+from rig.catalogues import catalogue, cyrillic
 from rig.tree import KERNEL, LIB
 from rig.ubuntu import Ubuntu
 
@@ -159,3 +161,26 @@ def test_an_undo_that_apt_refuses_fails_and_can_be_repeated(box):
     assert box.change("undo").status == 1
     box.sh("dpkg --purge odd")
     assert box.undone() and box.packages() == before
+
+
+def test_what_the_elevated_process_says_is_worded_at_once_by_the_users_catalogue(box):
+    """The lock is held until that has been said, so a message that came only at the end would come too late."""
+    hold = """import fcntl, sys
+fcntl.lockf(lock := open("/var/lib/apt/lists/lock", "w"), fcntl.LOCK_EX)
+open("/tmp/held", "w").close()
+for line in sys.stdin.buffer:
+    sys.stdout.buffer.write(line)
+    if b"/var/lib/apt/lists/lock" in line:
+        lock.close()
+"""
+    box.files.write("srv/hold.py", hold)
+    said = box.sh(
+        f"""(until [ -e /tmp/held ]; do sleep 0.05; done
+        GPUREADY_MESSAGES={catalogue(cyrillic)} timeout 300 gpuready setup driver --yes --no-verify 2>&1) |
+        sudo python3 /srv/hold.py""",
+        "student",
+    )
+    waiting = next(line for line in said.splitlines() if "/var/lib/apt/lists/lock" in line)
+    assert re.fullmatch(r"[а-я ,\d]+", waiting.replace("/var/lib/apt/lists/lock", ""))
+    assert "@gpuready" not in said
+    assert any(line.startswith("installed nvidia-driver-580-open") for line in box.packages())

@@ -7,14 +7,16 @@ import signal
 import tarfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from rig.mirror import archive, entry
-from rig.run import TOP, bwrap, run
-from rig.workshop import BASHRC, MACHINE, Workshop, contents, saboteur, toolkit_archives
+from rig.run import TOP, bwrap, run, wording
+from rig.workshop import BASHRC, MACHINE, Workshop, contents, index, sabotage, toolkit_archives, without_fsync
 
 STORE = ".local/share/gpuready"
+AT_ONCE = 3
 
 
 @pytest.fixture
@@ -26,40 +28,57 @@ def completes_and_undoes(shop, goal, before):
     assert (shop.home / ".bashrc").read_bytes().startswith(BASHRC)
     assert shop.setup(*goal)["state"] in ("done", "unchanged")
     report = shop.doctor_in_a_new_shell("toolkit")
-    assert report["cause"] is None and report.layer("toolkit").startswith("CUDA 13.2")
+    assert report["cause"] is None and report["toolkits"][0]["version"].startswith("13.2")
     assert (shop.home / STORE / "cuda-13.2/lib64/libcudart.so.13").stat().st_size == 200_000
     assert shop.undo()["left"] == [] and shop.undo()["state"] == "unchanged"
     assert contents(shop.home) == before
 
 
+def count_writes(tmp_path, is_struck):
+    """Has `is_struck` try a fault at each write in turn, until a run has none left. Returns how many there are."""
+    # What the runs share is made first.
+    sabotage("kill", 1), index(), wording()
+
+    def attempt(count):
+        shop = Workshop(tmp_path / str(count))
+        shop.variables["LD_PRELOAD"] = without_fsync()
+        try:
+            return is_struck(shop, count)
+        except AssertionError as error:
+            raise AssertionError(f"after the fault at write {count}") from error
+
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        for first in itertools.count(1, AT_ONCE):
+            struck = list(pool.map(attempt, range(first, first + AT_ONCE)))
+            if not all(struck):
+                return first - 1 + struck.index(False)
+
+
 @pytest.mark.parametrize("fault", ["kill", "full"])
 def test_at_every_write_and_every_step_boundary(tmp_path, goal, fault):
-    for count in itertools.count(1):
-        shop = Workshop(tmp_path / str(count))
+    def is_struck(shop, count):
         before = contents(shop.home)
-        result = shop.run(
-            "setup", *goal, *MACHINE, "--yes", "--no-verify", LD_PRELOAD=saboteur(), SABOTAGE=f"{fault}:{count}"
-        )
+        result = shop.run("setup", *goal, *MACHINE, "--yes", "--no-verify", **sabotage(fault, count))
         if result.returncode == 0:
-            break
-        assert result.returncode == (-signal.SIGKILL if fault == "kill" else 1), (count, result.stderr)
-        assert fault == "kill" or "No space left" in result.stdout, (count, result.stdout)
-        try:
-            completes_and_undoes(shop, goal, before)
-        except AssertionError as error:
-            raise AssertionError(f"after {fault}:{count}") from error
-    assert count > 20
+            return False
+        assert result.returncode == (-signal.SIGKILL if fault == "kill" else 1), result.stderr
+        assert fault == "kill" or "No space left" in " ".join(result.stdout.split()), result.stdout
+        completes_and_undoes(shop, goal, before)
+        return True
+
+    assert count_writes(tmp_path, is_struck) >= 20
 
 
 def test_undo_killed_at_every_write(tmp_path, goal):
-    for count in itertools.count(1):
-        shop = Workshop(tmp_path / str(count))
+    def is_struck(shop, count):
         before = contents(shop.home)
         shop.setup(*goal)
-        if shop.run("undo", "--yes", LD_PRELOAD=saboteur(), SABOTAGE=f"kill:{count}").returncode == 0:
-            break
-        assert shop.undo()["left"] == [] and contents(shop.home) == before, count
-    assert count > 20
+        if shop.run("undo", "--yes", **sabotage("kill", count)).returncode == 0:
+            return False
+        assert shop.undo()["left"] == [] and contents(shop.home) == before
+        return True
+
+    assert count_writes(tmp_path, is_struck) >= 20
 
 
 def test_a_disk_that_is_really_full(shop, goal):
@@ -67,7 +86,7 @@ def test_a_disk_that_is_really_full(shop, goal):
     small = bwrap("--dev-bind", "/", "/", "--size", "131072", "--tmpfs", shop.home / STORE)
     before = contents(shop.home)
     result = run("setup", *goal, *MACHINE, "--yes", wrapper=small, **shop.options())
-    assert result.returncode == 1 and "too full" in result.stdout
+    assert result.returncode == 1 and "<disk_too_full " in result.stdout
     completes_and_undoes(shop, goal, before)
 
 
@@ -75,7 +94,7 @@ def test_a_bad_checksum(shop, mirror, goal):
     before = contents(shop.home)
     path = next(path for path in mirror.files if "cudart" in path)
     mirror.files[path] = mirror.files[path][:-1] + b"!"
-    assert "SHA-256" in shop.setup(*goal)["failures"][0]
+    assert "<bad_checksum " in shop.setup(*goal)["failures"][0]
     assert not list(shop.home.rglob("*cudart*")) and not (shop.home / STORE / "cuda-13.2").exists()
     mirror.publish("13.2.2", toolkit_archives())
     completes_and_undoes(shop, goal, before)
@@ -87,7 +106,7 @@ def test_checksums_come_from_a_mirror_only_on_request(shop, mirror, goal, tmp_pa
     (tmp_path / "install.toml").write_text(re.sub("(?m)^vendor = .*", f'vendor = "{mirror.address}/vendor"', table))
     mirror.files["/vendor/cuda/redist/redistrib_13.2.2.json"] = mirror.files["/cuda/redist/redistrib_13.2.2.json"]
     mirror.publish("13.2.2", toolkit_archives() | {"cuda_cudart": archive("x", entries=[entry("x/bin/evil")])})
-    assert "SHA-256" in shop.setup(*goal[:-1], GPUREADY_DATA=tmp_path)["failures"][0]
+    assert "<bad_checksum " in shop.setup(*goal[:-1], GPUREADY_DATA=tmp_path)["failures"][0]
     mirror.publish("13.2.2", toolkit_archives())
     assert shop.setup(*goal[:-1], GPUREADY_DATA=tmp_path)["state"] == "done"
 
@@ -95,7 +114,7 @@ def test_checksums_come_from_a_mirror_only_on_request(shop, mirror, goal, tmp_pa
 def test_a_dropped_connection_goes_on_where_it_ended(shop, mirror, goal):
     before = contents(shop.home)
     mirror.drops = 3
-    assert "download" in shop.setup(*goal)["failures"][0]
+    assert "<download_failed " in shop.setup(*goal)["failures"][0]
     mirror.requests.clear()
     completes_and_undoes(shop, goal, before)
     assert next(start for path, start in mirror.requests if "nvcc" in path) > 0
@@ -104,7 +123,7 @@ def test_a_dropped_connection_goes_on_where_it_ended(shop, mirror, goal):
 def test_undo_lists_a_step_that_was_tried_again_once(shop, mirror, goal):
     mirror.drops = 3
     assert [shop.setup(*goal)["state"] for _ in range(2)] == ["failed", "done"]
-    assert shop.run("undo", "--dry-run").stdout.count("CUDA 13.2") == 1
+    assert shop.run("undo", "--dry-run").stdout.count("<unpack_") == 1
 
 
 @pytest.mark.parametrize(
@@ -127,7 +146,7 @@ def test_an_archive_that_reaches_outside(shop, mirror, goal, entries):
     shop.write("outside/secret", "mine")
     before = contents(shop.home)
     mirror.publish("13.2.2", toolkit_archives() | {"cuda_cudart": archive("a", entries=entries(shop / "outside"))})
-    assert "was not unpacked" in shop.setup(*goal)["failures"][0]
+    assert "<not_unpacked " in shop.setup(*goal)["failures"][0]
     assert not list(shop.root.rglob("planted")) and (shop / "outside/secret").read_text() == "mine"
     mirror.publish("13.2.2", toolkit_archives())
     completes_and_undoes(shop, goal, before)
@@ -142,7 +161,7 @@ def test_a_second_run_at_the_same_time_and_ctrl_c(shop, mirror, goal, interrupte
         assert first.poll() is None
         time.sleep(0.01)
     for second in (shop.setup(*goal), shop.fix(), shop.undo()):
-        assert "another gpuready" in second["failures"][0]
+        assert "<machine_locked>" in second["failures"][0]
     if interrupted:
         os.killpg(first.pid, signal.SIGINT)
     mirror.gate.set()

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import string
 import uuid
 
@@ -108,8 +109,8 @@ def test_a_snapshot_is_found_in_any_text_and_an_error_beside_it_counts(tree):
         for text in (f"$ gpuready snapshot\n{taken}$ ", f"~~~\n{taken}~~~", "> " + taken.replace("\n", "\n> ")):
             assert (doctor("--from", "-", input=text)["cause"], explain(text)["cause"]) == (None, None)
         assert doctor("--from", "-", input=taken + "CUDA out of memory")["cause"] == "gpu.out-of-memory"
-        assert "would lose" in refused("snapshot", "--from", "-", input=taken + "CUDA out of memory")
-        assert "more than one" in refused("doctor", "--from", "-", input=taken * 2)
+        assert "<snapshot_would_lose_errors" in refused("snapshot", "--from", "-", input=taken + "CUDA out of memory")
+        assert "<several_snapshots>" in refused("doctor", "--from", "-", input=taken * 2)
 
 
 def test_ordinary_paths_are_not_taken_for_secrets():
@@ -119,7 +120,7 @@ def test_ordinary_paths_are_not_taken_for_secrets():
 
 def test_a_framework_of_a_later_release_is_an_unknown_fact():
     report = doctor("--from", "-", input=SAMPLE.read_text().replace('"id": "torch"', '"id": "paddle"'))
-    assert [entry["fact"] for entry in report["unknown"]] == ["the framework paddle"]
+    assert [entry["fact"] for entry in report["unknown"]] == ["<the_framework id=paddle>"]
 
 
 def test_markdown_keeps_text_as_text(tree):
@@ -131,15 +132,15 @@ def test_markdown_keeps_text_as_text(tree):
 @pytest.mark.parametrize(
     "old, new, says",
     [
-        ('"gpuready_snapshot": 1', '"gpuready_snapshot": 2', "version 2, which is newer"),
-        ('"schema": 1', '"schema": 9', "version 9, which is newer"),
-        ('"gpuready_snapshot": 1', '"gpuready_snapshot": "1"', "whole number"),
-        ('"musl": false', '"musl": "no"', "machine.system.musl must be true or false"),
-        ('"capability": "8.9"', '"capability": "fast"', "machine.gpus[].capability"),
-        ('"kind": "driver"', '"kind": "quantum"', "one of the words"),
-        ('"machine"', '"engine"', "complete"),
-        ('"musl": false', '"deep": ' + "[" * 99 + "]" * 99, "nested too deeply"),
-        ('"taken"', "taken", "malformed or cut short"),
+        ('"gpuready_snapshot": 1', '"gpuready_snapshot": 2', "<snapshot_newer newest=1 version=2>"),
+        ('"schema": 1', '"schema": 9', "<snapshot_newer newest=1 version=9>"),
+        ('"gpuready_snapshot": 1', '"gpuready_snapshot": "1"', "<not_whole_number path=gpuready_snapshot>"),
+        ('"musl": false', '"musl": "no"', "<not_boolean path=snapshot.machine.system.musl>"),
+        ('"capability": "8.9"', '"capability": "fast"', "<not_version path=snapshot.machine.gpus[].capability>"),
+        ('"kind": "driver"', '"kind": "quantum"', "<unknown_word "),
+        ('"machine"', '"engine"', "<snapshot_incomplete "),
+        ('"musl": false', '"deep": ' + "[" * 99 + "]" * 99, "<too_deep limit=64>"),
+        ('"taken"', "taken", "<snapshot_malformed reason=<bad_syntax "),
     ],
 )
 def test_a_newer_or_malformed_one_is_refused(old, new, says):
@@ -150,7 +151,9 @@ def test_a_newer_or_malformed_one_is_refused(old, new, says):
 def test_one_that_is_cut_short_anywhere_is_refused():
     text = SAMPLE.read_text()
     for length in (10, 200, len(text) // 2, len(text) - 3):
-        assert "snapshot" in refused("doctor", "--from", "-", input=text[:length])
+        assert re.search(
+            "<(snapshot_malformed|input_has_no_facts) ", refused("doctor", "--from", "-", input=text[:length])
+        )
 
 
 def test_no_value_in_a_snapshot_can_crash_the_rules():
@@ -170,10 +173,10 @@ def test_no_value_in_a_snapshot_can_crash_the_rules():
 
 def test_a_file_is_replaced_whole_or_not_at_all(tmp_path):
     (tmp_path / "s.json").write_text("earlier")
-    assert "as the root" in refused("snapshot", "--root", "/nowhere", "-o", tmp_path / "s.json")
+    assert "<bad_root " in refused("snapshot", "--root", "/nowhere", "-o", tmp_path / "s.json")
     assert (tmp_path / "s.json").read_text() == "earlier"
     assert snapshot("--from", SAMPLE, "-o", tmp_path / "s.json") == ""
     assert doctor("--from", tmp_path / "s.json")["cause"] == "driver.too-old"
-    assert "being read" in refused("snapshot", "--from", tmp_path / "s.json", "-o", tmp_path / "s.json")
+    assert "<output_is_input " in refused("snapshot", "--from", tmp_path / "s.json", "-o", tmp_path / "s.json")
     assert [path.name for path in tmp_path.iterdir()] == ["s.json"]
-    assert "no such folder" in refused("snapshot", "--no-live", "-o", tmp_path / "no/s.json")
+    assert "<output_no_directory " in refused("snapshot", "--no-live", "-o", tmp_path / "no/s.json")

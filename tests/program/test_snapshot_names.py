@@ -128,10 +128,14 @@ def test_the_error_of_wsl_still_names_its_cause():
 
 
 def test_the_libraries_and_wheels_of_the_tables_keep_their_names():
-    text = "".join((TOP / "data" / name).read_text() for name in ("cuda.toml", "cudnn.toml", "frameworks.toml"))
+    tables = ("cuda.toml", "cudnn.toml", "frameworks.toml", "frameworks/*.toml")
+    text = "".join(file.read_text() for pattern in tables for file in (TOP / "data").glob(pattern))
     names = re.findall(r'"((?:lib|nvidia-)[\w-]+)"', text)
-    for framework in tomllib.loads((TOP / "data/frameworks.toml").read_text())["framework"]:
-        names += [name.replace("*", "12") for name in framework["packages"] + framework.get("companions", [])]
+    for file in (TOP / "data/frameworks").glob("*.toml"):
+        framework = tomllib.loads(file.read_text())
+        names += [
+            name.replace("*", "12") for name in framework.get("packages", [file.stem]) + framework.get("companions", [])
+        ]
     assert len(names) > 30
     assert retaken(lambda machine: machine.update(cudnns_off_path=names))["cudnns_off_path"] == names
 

@@ -6,18 +6,17 @@ import sys
 
 import pytest
 
-from rig.workshop import BASHRC, MACHINE, Workshop, contents, index, wheel
+from rig.workshop import BASHRC, MACHINE, Workshop, contents, copy_bare_environment, index, pip, wheel
 
 HIDDEN = {"CUDA_VISIBLE_DEVICES": "-1"}
 
 
-def pip(shop, *arguments):
-    python = shop.project / ".venv/bin/python"
-    subprocess.run([python, "-m", "pip", "install", "-q", "--no-index", "-f", index(), *arguments], check=True)
+def install(shop, package):
+    pip(shop.project / ".venv", "install", "-f", index(), package)
 
 
 def own_environment(shop):
-    subprocess.run([sys.executable, "-m", "venv", shop.project / ".venv"], check=True)
+    copy_bare_environment(shop.project / ".venv")
 
 
 def killed_once(shop, appears):
@@ -30,8 +29,8 @@ def killed_once(shop, appears):
 
 def test_an_environment_that_the_user_finished_by_hand_stays(shop):
     killed_once(shop, ".venv/pyvenv.cfg")
-    own_environment(shop)
-    pip(shop, "plotter")
+    subprocess.run([sys.executable, "-m", "venv", shop.project / ".venv"], check=True)
+    install(shop, "plotter")
     assert shop.setup("torch")["state"] == "done"
     assert "plotter" in shop.undo()["left"][0] and shop.packages() == ["plotter-3.1"]
 
@@ -45,7 +44,7 @@ def test_a_half_made_environment_goes(shop):
 def test_what_the_user_installs_after_an_interruption_stays(shop, again):
     own_environment(shop)
     killed_once(shop, ".venv/gpuready-next")
-    pip(shop, "plotter")
+    install(shop, "plotter")
     if again:
         assert shop.setup("torch")["state"] == "done"
     shop.undo()
@@ -62,8 +61,8 @@ def test_a_file_whose_name_starts_like_pips_is_the_users(shop):
 def test_a_build_goes_only_once_its_replacement_is_there_and_comes_back_as_it_was(shop, tmp_path):
     own_environment(shop)
     wheel(tmp_path, "torch", "2.6.0", files={"torch/version.py": "__version__ = '2.6.0+cpu'\ncuda = None  # patched\n"})
-    pip(shop, next(tmp_path.glob("torch*.whl")))
-    assert "No package was changed" in shop.setup("torch==2.16", PIP_FIND_LINKS=tmp_path)["failures"][0]
+    install(shop, next(tmp_path.glob("torch*.whl")))
+    assert "<no_package_changed " in shop.setup("torch==2.16", PIP_FIND_LINKS=tmp_path)["failures"][0]
     assert shop.packages() == ["torch-2.6.0"]
     assert shop.setup("torch==2.16")["state"] == "done" and shop.undo()["left"] == []
     assert "patched" in next(shop.project.rglob("torch/version.py")).read_text()
@@ -97,7 +96,7 @@ def test_a_profile_that_lost_its_line_gets_it_again(shop):
 def test_a_profile_that_cannot_be_written(shop):
     (shop.home / ".bashrc").unlink()
     (shop.home / ".bashrc").symlink_to("/dev/null")
-    assert "end with the line: if [" in shop.fix("gpu.hidden-by-env", **HIDDEN)["failures"][0]
+    assert "<add_line_by_hand line=if [" in shop.fix("gpu.hidden-by-env", **HIDDEN)["failures"][0]
     assert "unset CUDA_VISIBLE_DEVICES" in shop.run("env").stdout and shop.undo()["state"] == "done"
 
 

@@ -31,14 +31,14 @@ def test_cuda_9_1_and_gcc_6_do_not_either(jammy):
 
 
 def test_build_and_env_take_the_gcc_that_works(jammy):
-    jammy.gcc(11).toolkit("11.5", 11).write("old/g++-10", "\x7fELF", 0o755)
+    jammy.gcc(11).toolkit("11.5", 11, patched=True).write("old/g++-10", "\x7fELF", 0o755)
     nvcc = jammy / "usr/local/cuda-11.5/bin"
     (nvcc / "gcc").symlink_to(jammy / "usr/bin/x86_64-linux-gnu-gcc-11")
     variables = {"PATH": f"{nvcc}:{jammy / 'old'}", "HOME": jammy.root}
     machine = ["--gpu", "sm_35", "--driver", "470.82.01"]
     assert f"-ccbin {jammy / 'old/g++-10'}" in run("env", *machine, env=variables).stdout
     source = jammy.write("a.cu", "int main() {}\n") / "a.cu"
-    assert "with g++-10" in run("build", source, *machine, env=variables, cwd=jammy.root).stderr
+    assert "compiler=g++-10" in run("build", source, *machine, env=variables, cwd=jammy.root).stderr
 
 
 @pytest.mark.parametrize("system", ["ubuntu-22.04", "debian-12", "rhel-9"])
@@ -88,7 +88,7 @@ def test_a_pasted_name_that_is_cut_short_is_not_guessed():
     row = "|   0  {}  Off  | 00000000:01:00.0 Off |   Off |\ntorch 2.6.0+cu124\n"
     for name, turing in (("Quadro RTX 6000    ", True), ("NVIDIA RTX 6000 ...", False)):
         line = doctor("--from", "-", input=row.format(name)).layer("gpu")
-        assert ("Turing" in line, "architecture unknown" in line) == (turing, not turing)
+        assert ("Turing" in line, "<gpu_of_unknown_architecture " in line) == (turing, not turing)
 
 
 # A goal, an image or a pip install that holds it, and what `pip list` shows there.

@@ -7,6 +7,7 @@ from rig.cases import Cases, fires_and_nearly_misses
 from rig.drive import Drive, WindowsVenv, cudnn
 from rig.run import inspect
 
+pytestmark = pytest.mark.extras  # MinGW builds the DLLs
 case = Cases()
 JUDGED_FOR = ["--gpu", "RTX 4090", "--driver", "581.42"]
 
@@ -17,19 +18,19 @@ def no_cxx_runtime(drive, broken):
     return drive.doctor(*JUDGED_FOR)
 
 
-@case("windows.dll-missing", says="is 14.29, and the framework was built with 14.42", severity="warning")
+@case("windows.dll-missing", says=" toolset=14.42 version=14.29>", severity="warning")
 def old_cxx_runtime(drive, broken):
     WindowsVenv(drive.windows("14.29.30139.0" if broken else "14.40.33810.0")).torch()
     return drive.doctor(*JUDGED_FOR)
 
 
-@case("compiler.unsupported", says="needs CUDA 12.4 or later (error STL1002)", fix="MSVC 14.38")
+@case("compiler.unsupported", says="<stl_needs_cuda cuda=12.4>", fix="<install_build_tools toolset=14.38 ")
 def floor_of_the_standard_library(drive, broken):
     drive.windows().toolkit("11.8").studio("14.39.33519", floor="12.4" if broken else "11.6")
     return drive.doctor(*JUDGED_FOR)
 
 
-@case("compiler.unsupported", says="its host_config.h accepts _MSC_VER 1930 to 1969")
+@case("compiler.unsupported", says="<header_accepts_msvc newest=1969 oldest=1930 ")
 def toolkit_newer_than_the_tables(drive, broken):
     drive.windows().toolkit("14.0").studio(
         "14.29.30133" if broken else "14.60.1", root="Program Files/Microsoft Visual Studio/19/Community"

@@ -27,8 +27,8 @@ def set_password(tmp_path):
     return [*inside, PROGRAM, "--internal-change", "administrator", "0001-aa", "1:2", "set-password", "taro"]
 
 
-def receipt(output):
-    return json.loads(output.partition(b"receipt ")[2])
+def worker_result(output):
+    return json.loads(output.partition(b"@gpuready result ")[2])
 
 
 def test_the_plan_asks_for_a_password_once_the_account_is_made():
@@ -38,9 +38,10 @@ def test_the_plan_asks_for_a_password_once_the_account_is_made():
 
 
 def test_without_a_terminal_the_step_fails_and_says_what_to_type(set_password):
-    answer = receipt(subprocess.run(set_password, input=b"", capture_output=True, check=False).stdout)
+    answer = worker_result(subprocess.run(set_password, input=b"", capture_output=True, check=False).stdout)
     assert answer["done"] == 0
-    assert answer["error"].endswith("type: wsl -d Ubuntu-24.04 -u root passwd taro")
+    assert answer["error_message"]["id"] == "changes.no_password_no_terminal"
+    assert answer["error"].endswith(" wsl -d Ubuntu-24.04 -u root passwd taro")
 
 
 def test_at_a_terminal_the_password_is_set_and_kept_nowhere_else(set_password, tmp_path):
@@ -51,7 +52,7 @@ def test_at_a_terminal_the_password_is_set_and_kept_nowhere_else(set_password, t
             while shown.count(b"assword:") < prompts and select.select([ours], [], [], 30)[0] and child.poll() is None:
                 shown += os.read(ours, 4096)
             os.write(ours, PASSWORD.encode() + b"\n")
-        assert receipt(child.communicate(timeout=60)[0])["done"] == 1
+        assert worker_result(child.communicate(timeout=60)[0])["done"] == 1
     assert "\ntaro:$" in (tmp_path / "etc/shadow").read_text()
     assert not any(PASSWORD.encode() in path.read_bytes() for path in (tmp_path / "var").rglob("*") if path.is_file())
-    assert receipt(subprocess.run(set_password, input=b"", capture_output=True, check=False).stdout)["done"] == 1
+    assert worker_result(subprocess.run(set_password, input=b"", capture_output=True, check=False).stdout)["done"] == 1

@@ -1,4 +1,4 @@
-"""A cause beside its near miss: a machine that differs in one fact and must not draw it."""
+"""A cause beside its near miss: a machine that differs in one fact and must not get that finding."""
 
 import pytest
 

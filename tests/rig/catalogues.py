@@ -23,7 +23,7 @@ def ids(entry, text):
 def cyrillic(entry, text):
     """Changes every letter of every message, and keeps the arguments."""
     shifted = {code: 0x430 + code % 32 for code in range(65, 123) if chr(code).isalpha()}
-    parts = [text] if entry.id == "data" else re.split(PLACEHOLDER, text)
+    parts = [text] if entry.id == "data" else re.split(r"\{(\w+)\}", text)
     return "".join(f"{{{part}}}" if index % 2 else part.translate(shifted) for index, part in enumerate(parts))
 
 

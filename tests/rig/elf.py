@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from rig.compiled import compiled
 from rig.run import TOP
 
 SCRATCH = tempfile.TemporaryDirectory(prefix="gpuready-test-")
@@ -87,7 +88,9 @@ def program(path, source="", **options):
     return place(built("", source=source + "\nint main(void) { return 0; }\n", **options), path)
 
 
-STANDIN_DRIVER = ["-std=c++20", "-O1", "-shared", f"-I{TOP}/src"]
+# These vectorise the kernels. -ffast-math would also change the arithmetic of the process that loads the library.
+STANDIN_DRIVER = ["-O3", "-fno-math-errno", "-fassociative-math", "-fno-signed-zeros", "-fno-trapping-math"]
+STANDIN_DRIVER += ["-std=c++20", "-shared", f"-I{TOP}/src"]
 STANDIN_DRIVER += [TOP / f"tests/standin/{name}.cpp" for name in ("driver", "devices", "grid")]
 
 
@@ -95,7 +98,6 @@ STANDIN_DRIVER += [TOP / f"tests/standin/{name}.cpp" for name in ("driver", "dev
 def standin_driver():
     """A folder for LD_LIBRARY_PATH."""
     folder = Path(tempfile.mkdtemp(dir=SCRATCH.name))
-    command = ["g++", "-fPIC", *STANDIN_DRIVER, "-o", folder / "libcuda.so.1"]
-    subprocess.run(command, check=True)
-    shutil.copy(folder / "libcuda.so.1", folder / "libnvidia-ml.so.1")
+    for name in ("libcuda.so.1", "libnvidia-ml.so.1"):
+        shutil.copy(compiled("g++", "-fPIC", *STANDIN_DRIVER), folder / name)
     return folder

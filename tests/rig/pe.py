@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from rig import elf
+from rig.compiled import compiled
 
 MINGW = "x86_64-w64-mingw32-"
 
@@ -42,5 +43,5 @@ def dll(path, imports=(), **options):
 @functools.cache
 def standin_driver():
     out = Path(elf.SCRATCH.name) / "driver.dll"
-    subprocess.run([MINGW + "g++-posix", "-static", *elf.STANDIN_DRIVER, "-o", out], check=True)
+    out.write_bytes(compiled(MINGW + "g++-posix", "-static", *elf.STANDIN_DRIVER).read_bytes())
     return out

@@ -104,9 +104,9 @@ def page_data(path):
 
 
 def standin_profilers(folder, *names):
-    """Each is tests/standin/profiler.py under that name."""
+    """Each is tests/standin/profiler.py under that name. Without `site`, Python starts in half the time."""
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
-        (folder / name).write_text(f"#!{sys.executable}\n" + (TOP / "tests/standin/profiler.py").read_text())
+        (folder / name).write_text(f"#!{sys.executable} -IS\n" + (TOP / "tests/standin/profiler.py").read_text())
         (folder / name).chmod(0o755)
     return folder

@@ -3,15 +3,13 @@
 import functools
 import json
 import shutil
-import subprocess
-import sys
 import tarfile
 import tempfile
 from pathlib import Path
 
 from rig import elf
 from rig.run import change
-from rig.workshop import contents, torch_wheel, wheel
+from rig.workshop import contents, copy_bare_environment, pip, torch_wheel, wheel
 
 CPU_TORCH = {"torch/__init__.py": "", "torch/version.py": "__version__ = '2.6.0+cpu'\ncuda = None\n"}
 # A build backend that needs nothing else. It hands over the wheel that lies beside it.
@@ -23,16 +21,10 @@ build_editable = build_wheel
 """
 
 
-def pip(environment, *arguments):
-    command = [environment / "bin/python", "-m", "pip", "-q", "--disable-pip-version-check", *arguments]
-    subprocess.run(command, check=True, env={"PIP_NO_INDEX": "1", "PIP_NO_CACHE_DIR": "1"})
-
-
 @functools.cache
 def template():
     folder = Path(tempfile.mkdtemp(dir=elf.SCRATCH.name))
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "env"], check=True)
-    subprocess.run([folder / "env/bin/python", "-m", "ensurepip"], check=True, capture_output=True)
+    copy_bare_environment(folder / "env")
     wheel(folder, "torch", "2.6.0+cpu", files=CPU_TORCH)
     wheel(folder, "sympy", "1.0")
     pip(folder / "env", "install", "-f", folder, "torch", "sympy")

@@ -1,19 +1,18 @@
 """A machine for `selftest`: the stand-in driver, runtime, nvidia-smi and profilers, around the real nvcc."""
 
-import functools
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tarfile
-import tempfile
 import zipfile
 from pathlib import Path
 
 import pytest
 
 from rig import elf
+from rig.compiled import compiled
 from rig.profiles import EFFICIENCY, OCCUPANCY, Trace, raw_page, standin_profilers
 from rig.run import PROGRAM, TOP, run
 from rig.tree import Tree
@@ -30,12 +29,8 @@ case $2 in *answers.py) printf '%s\\n' "$ANSWERS" | sed 's/^/@gpuready /' ;;
 """
 
 
-@functools.cache
 def runtime():
-    path = Path(tempfile.mkdtemp(dir=elf.SCRATCH.name)) / "runtime.o"
-    source = TOP / "tests/standin/runtime.cpp"
-    subprocess.run(["g++", "-std=c++20", "-c", "-fPIC", f"-I{TOP}/src", source, "-o", path], check=True)
-    return path
+    return compiled("g++", "-std=c++20", "-c", "-fPIC", f"-I{TOP}/src", TOP / "tests/standin/runtime.cpp")
 
 
 def unpack(path):
@@ -75,7 +70,8 @@ class GpuTestbed(Tree):
             folder.mkdir(parents=True)
         for name in ("libcuda.so.1", "libnvidia-ml.so.1", "libcublas.so.13", "libcudnn.so.9"):
             (self / "lib" / name).hardlink_to(elf.standin_driver() / "libcuda.so.1")  # one copy shares its memory
-        self.write("bin/nvidia-smi", f"#!{sys.executable}\n{(TOP / 'tests/standin/nvidia_smi.py').read_text()}", 0o755)
+        smi = (TOP / "tests/standin/nvidia_smi.py").read_text()
+        self.write("bin/nvidia-smi", f"#!{sys.executable} -IS\n{smi}", 0o755)
         self.environment = self / Venv(self).prefix
         self.variables = {
             "PATH": f"{self / 'bin'}:{Path(NVCC or '/usr/bin/nvcc').parent}:/usr/bin:/bin",

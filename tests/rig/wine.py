@@ -1,5 +1,6 @@
 """Wine's prefix as a Windows machine: its registry, its C: and its variables, all put back afterwards."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from rig import pe
 from rig.drive import Drive, on_c
-from rig.run import PROGRAM, TOP, doctor, snapshot
+from rig.run import PROGRAM, TOP, doctor, snapshot, wording
 from rig.tree import PCI_IDS
 
 EXE = TOP / "build/windows/gpuready.exe"
@@ -33,6 +34,37 @@ def windows_path(path):
     return "Z:" + str(path).replace("/", "\\")
 
 
+def wine_variables():
+    """Only those that Wine needs, since it passes the developer's others on, such as CUDA_HOME."""
+    needed = ("WINE", "HOME", "LC_ALL", "PATH", "TMPDIR", "USER", "XDG_RUNTIME_DIR")
+    return {name: value for name, value in os.environ.items() if name.startswith(needed)}
+
+
+@contextlib.contextmanager
+def copied_prefix(original, copy):
+    """Runs a Wine of its own on a copy of a prefix. The files of Windows, which no test edits, are hard links."""
+    shutil.rmtree(copy, ignore_errors=True)
+
+    def link_or_copy(source, target):
+        (os.link if original / "drive_c/windows" in Path(source).parents else shutil.copy2)(source, target)
+
+    # The file "wineserver" names the original's server.
+    shutil.copytree(original, copy, True, shutil.ignore_patterns("wineserver"), link_or_copy)
+    os.environ["WINEPREFIX"] = str(copy)
+    # Wine's services would hold a pipe open for as long as they run.
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "timeout": 120}
+    subprocess.run(["wineserver", "-p"], check=True, **quiet)
+    try:
+        # The first call to the desktop has Wine drop the GPUs that it does not know from its registry.
+        subprocess.run(["wine", "rundll32", "user32.dll,GetDesktopWindow"], check=False, **quiet)
+        yield
+    finally:
+        subprocess.run(["wineserver", "-k"], check=False, **quiet)
+        subprocess.run(["wineserver", "-w"], check=False, **quiet)
+        os.environ["WINEPREFIX"] = str(original)
+        shutil.rmtree(copy)
+
+
 def spelled(value):
     if value is None:
         return "-"
@@ -45,11 +77,15 @@ def spelled(value):
 
 
 class Wine(Drive):
-    def __init__(self, scratch):
+    def __init__(self, scratch, earlier=None):
+        """An `earlier` machine is ended. Its registry is put back with this one's first change, to save a process."""
         super().__init__(Path(os.environ["WINEPREFIX"]) / "drive_c")
         self.scratch, self.pending, self.undo, self.variables, self.path = scratch, [], [], dict(ASCII_USER), []
         self.program, self.relay, self.answers, self.calls = EXE, None, {}, []
         scratch.mkdir(exist_ok=True)
+        if earlier:
+            earlier.stop_relay()
+            self.pending, self.undo = [*earlier.undo], [*earlier.undo]
         self.clean()
         self.system(19045)
         self.key(rf"{SYSTEM}\Control\Session Manager\Memory Management", {"PagingFiles": None}, own=False)
@@ -58,10 +94,13 @@ class Wine(Drive):
         for path in [path for pattern in OURS for path in self.root.glob(pattern)]:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
-    def close(self):
+    def stop_relay(self):
         if self.relay:
             self.relay, thread = None, self.relay
             thread.join()
+
+    def close(self):
+        self.stop_relay()
         self.pending, self.undo = self.undo, []
         self.apply()
         self.clean()
@@ -168,7 +207,10 @@ class Wine(Drive):
         path = ";".join([*map(on_c, self.path), r"C:\windows\system32"])
         launcher = [windows_path(EXE.parent / "tests/standin_launcher.exe")]
         # Wine has its own programs of these names.
-        variables = os.environ | {"WINEDLLOVERRIDES": f"{os.environ['WINEDLLOVERRIDES']};{','.join(IN_SYSTEM32)}=n"}
+        variables = wine_variables()
+        variables["WINEDLLOVERRIDES"] += f";{','.join(IN_SYSTEM32)}=n"
+        # A path without a drive would be looked for on the working directory's.
+        variables |= {name: windows_path(path) for name, path in wording().items()}
         launcher += [f"{name}={value}" for name, value in (self.variables | {"PATH": path}).items()]
         return {"wrapper": ["wine", *launcher, "--"], "program": windows_path(self.program), "env": variables}
 

@@ -2,14 +2,16 @@
 
 import functools
 import os
+import shutil
 import subprocess
+import sys
 import tempfile
 import zipfile
 from pathlib import Path
 
 from rig import elf
 from rig.mirror import archive
-from rig.run import PROGRAM, TOP, change, doctor, run
+from rig.run import PROGRAM, TOP, change, doctor, run, wording
 from rig.tree import Tree
 from rig.venv import Venv
 
@@ -73,6 +75,36 @@ def saboteur():
     return library
 
 
+def without_fsync():
+    """For LD_PRELOAD. A run waits for the disk some sixty times, and no test cuts the power. It hides its variable."""
+    source = """int unsetenv(const char*);
+    __attribute__((constructor)) static void hide(void) { unsetenv("LD_PRELOAD"); }
+    int fsync(int descriptor) { return 0; }"""
+    return elf.built("libnofsync.so", source=source)
+
+
+def sabotage(fault, count):
+    """The variables with which the program is killed, or finds the disk full, at its write of that number."""
+    return {"LD_PRELOAD": f"{saboteur()}:{without_fsync()}", "SABOTAGE": f"{fault}:{count}"}
+
+
+@functools.cache
+def _bare_environment():
+    folder = Path(tempfile.mkdtemp(dir=elf.SCRATCH.name)) / "env"
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    return folder
+
+
+def copy_bare_environment(path):
+    """A virtual environment with pip. Making each one anew takes seconds."""
+    return shutil.copytree(_bare_environment(), path, symlinks=True)
+
+
+def pip(environment, *arguments):
+    command = [environment / "bin/python", "-m", "pip", "-q", "--disable-pip-version-check", *arguments]
+    subprocess.run(command, check=True, env={"PIP_NO_INDEX": "1", "PIP_NO_CACHE_DIR": "1"})
+
+
 def contents(folder, without=()):
     """Every file's bytes and mode, every link and every folder."""
     found = {}
@@ -118,7 +150,7 @@ class Workshop(Tree):
         return doctor(*goals, *MACHINE, wrapper=shell, **self.options(**variables))
 
     def start(self, *arguments, **streams):
-        variables = {"PATH": "/usr/bin:/bin"} | {name: str(value) for name, value in self.variables.items()}
+        variables = {"PATH": "/usr/bin:/bin"} | wording() | {name: str(value) for name, value in self.variables.items()}
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL} | streams
         # A shell's background job ignores Ctrl-C, and so would all that it starts.
         command = ["env", "--default-signal=INT", PROGRAM, *arguments]

@@ -24,8 +24,8 @@ def wsl_sandbox(tree, kernel="6.6.87.2-microsoft-standard-WSL2", swap=4194304):
         tree / "mounts": "/proc/mounts",
         tree / "mnt": "/mnt",
     }
-    for source, place in binds.items():
-        options += ["--bind", source, place]
+    for source, target in binds.items():
+        options += ["--bind", source, target]
     # /proc is made up, so that /proc/mounts can be. Its one link that gpuready needs is put back by hand.
     script = 'mkdir /proc/self && ln -s "$0" /proc/self/exe && exec "$0" "$@"'
     return ["bwrap", *map(str, options), "--setenv", "LD_LIBRARY_PATH", "/usr/lib/wsl/lib", "sh", "-c", script]

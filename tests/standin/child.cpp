@@ -1,5 +1,5 @@
-// A child for the tests of run_process(): it hangs, crashes, floods its output, or prints its arguments.
-// In Windows it also stands in for a double click.
+// A child for the tests of run_process(): it hangs, crashes, floods its output, shows its environment, or prints its
+// arguments. In Windows it also stands in for a double click.
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
@@ -33,6 +33,10 @@ int main(int count, char** values) {
   write_to(Stream::output, join(arguments, "|"));
   if (arguments.at(0) == "hang") std::this_thread::sleep_for(std::chrono::minutes(10));
   while (arguments.at(0) == "flood") write_to(Stream::output, std::string(4096, 'x'));
+  if (arguments.at(0) == "show") {
+    const Environment own = Environment::of_process();
+    write_to(Stream::error, own.get(arguments.at(1)).value_or("unset") + " in " + own.directory());
+  }
 #ifdef _WIN32
   if (arguments.at(0) == "double-click") return stays_open(arguments.at(1)) ? 0 : 1;
 #endif

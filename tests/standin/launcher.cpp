@@ -9,10 +9,10 @@ int main(int count, char** values) {
   using namespace gpuready;
   const Strings arguments = program_arguments(count, values);
   const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
-  for (auto at = arguments.begin(); at != dashes; ++at)
-    set_variable(std::string(before(*at, "=")), std::string(after(*at, "=")));
-  const ProcessResult result = run_process({dashes + 1, arguments.end()}, std::chrono::minutes(2));
+  const Environment environment = Environment::of_process().with({arguments.begin(), dashes});
+  const ProcessResult result =
+      run_process(environment, {dashes + 1, arguments.end()}, {.time_limit = std::chrono::minutes(2)});
   pass_through(Stream::output, result.output);
-  pass_through(Stream::error, result.errors + result.reason);
+  pass_through(Stream::error, result.errors + result.reason.english());
   return result.end == ProcessResult::End::exited ? result.status : 99;
 }

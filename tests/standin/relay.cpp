@@ -12,7 +12,8 @@
 
 int main(int count, char** values) {
   using namespace gpuready;
-  const std::string directory = Environment::current().get("STANDIN_RELAY").value_or("");
+  const Environment environment = Environment::of_process();
+  const std::string directory = environment.absolute(environment.get("STANDIN_RELAY").value_or(""));
   const std::string stem =
       directory + "/" + std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
   const std::string reply = stem + ".reply";

@@ -10,8 +10,7 @@
 #include "base/path.hpp"
 #include "base/requirement.hpp"
 
-namespace gpuready {
-namespace {
+namespace gpuready::base_test {
 
 Version version(std::string_view text) { return Version::parse(text).value(); }
 
@@ -68,10 +67,36 @@ TEST(Requirement, FollowsPep440) {
 TEST(Encoding, OrdinaryFilesDecodeAlike) {
   using namespace std::string_literals;
   for (const auto& bytes :
-       {"a=山\n"s, "\xEF\xBB\xBF\x61=山\r\n"s, "\xFF\xFE\x61\0=\0\x71\x5C\r\0\n\0"s, "\0a\0=\x5C\x71\0\n"s}) {
+       {"a=山\n"s, "\xEF\xBB\xBF\x61=山\r\n"s, "\xFF\xFE\x61\0=\0\x71\x5C\r\0\n\0"s, "\xFE\xFF\0a\0=\x5C\x71\0\n"s}) {
     EXPECT_EQ(decode_text(bytes), "a=山\n");
   }
   EXPECT_EQ(decode_text("\xFF\xFE\x3D\xD8\x00\xDE"s), "😀");
+}
+
+TEST(Encoding, OnlyAMarkOrTheCallerSelectsIt) {
+  using namespace std::string_literals;
+  EXPECT_EQ(decode_text("a\0b\0"s), "a\0b\0"s);
+  EXPECT_EQ(decode_text("a\0b\0"s, encoding::utf16le), "ab");
+  EXPECT_EQ(decode_text("\xEF\xBB\xBFxy", encoding::utf16le), "xy");
+  EXPECT_EQ(decode_text("\xFF\xFE\x3D\xD8x\0"s), "\uFFFDx");
+  EXPECT_EQ(decode_text("\xE9"), "\xE9");
+}
+
+TEST(Encoding, NoUtf16CharacterIsSplitBetweenPieces) {
+  using namespace std::string_literals;
+  for (const auto& bytes : {"\xFF\xFE\xE9\0\x3D\xD8\x00\xDE\x71\x5C"s, "\xFE\xFF\0\xE9\xD8\x3D\xDE\x00\x5C\x71"s}) {
+    TextDecoder decoder;
+    Strings pieces;
+    for (const char c : bytes) pieces.push_back(decoder.feed({&c, 1}));
+    EXPECT_TRUE(all_of(pieces, is_utf8));
+    EXPECT_EQ(join(pieces, "") + decoder.finish(), "é😀山");
+  }
+}
+
+TEST(Encoding, CodePagesGoBothWays) {
+  EXPECT_EQ(convert_encoding("\x8E\x52\x93\x63", "CP932"), "山田");
+  EXPECT_EQ(convert_encoding("页面", encoding::utf8, "CP936"), "\xD2\xB3\xC3\xE6");
+  EXPECT_EQ(convert_encoding("as it is", "CP99999"), "as it is");
 }
 
 TEST(Encoding, NoControlCharacterIsEverPrintable) {
@@ -133,5 +158,4 @@ TEST(Target, ReadsBackAndSortsByNumber) {
   for (const char* bad : {"sm_", "sm_9", "sm_9000", "lto_80", "sm_80x"}) EXPECT_FALSE(Target::parse(bad)) << bad;
 }
 
-}  // namespace
-}  // namespace gpuready
+}  // namespace gpuready::base_test

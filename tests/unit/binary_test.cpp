@@ -9,10 +9,11 @@
 #include "host/files/file_system.hpp"
 #include "host/system.hpp"
 
-namespace gpuready {
-namespace {
+namespace gpuready::binary_test {
 
-std::string sample(const std::string& name) { return FileSystem(TEST_DATA).read_bytes("/" + name, 1U << 20U).value(); }
+std::string sample(const std::string& name) {
+  return FileSystem(Environment(), TEST_DATA).read_bytes("/" + name, 1U << 20U).value();
+}
 
 Object read(const std::string& bytes) { return read_object(MemorySource(bytes)).value(); }
 
@@ -95,5 +96,4 @@ TEST(LdCache, PicksTheEntryForTheProcessor) {
   EXPECT_GT(refusals(small_cache(), [](const std::string& bytes) { static_cast<void>(LdCache(bytes)); }), 0);
 }
 
-}  // namespace
-}  // namespace gpuready
+}  // namespace gpuready::binary_test

@@ -5,16 +5,15 @@
 
 #include "base/format.hpp"
 #include "base/list.hpp"
-#include "config/daemon.hpp"
+#include "config/container/daemon.hpp"
+#include "config/container/workload.hpp"
 #include "config/ini.hpp"
 #include "config/node.hpp"
-#include "config/workload.hpp"
 #include "diagnose/container/workload.hpp"
 #include "diagnose/toolkit/toolkit_fit.hpp"
 #include "support.hpp"
 
-namespace gpuready {
-namespace {
+namespace gpuready::config_test {
 
 /// Writes a value with one token on each line, and returns the node that it must parse to.
 Node random_value(std::mt19937& random, int depth, std::string& text, int& line) {
@@ -87,7 +86,7 @@ TEST(Config, ADamagedFileIsAFaultWithALineInsideIt) {
     ASSERT_LE(read_daemon_json(tables().formats(), "/a", text, [](const std::string& /*key*/) { return false; })
                   .faults.size(),
               100U);
-    const auto findings = judge_workload(Situation(tables(), machine), workload, true).findings;
+    const auto findings = judge_workload(Situation(tables(), machine), workload, GpusOf::another_machine).findings;
     ASSERT_TRUE(workload.faults.empty() || findings.at(0).id == "container.config-invalid");
     refused += workload.faults.empty() ? 0 : 1;
   }
@@ -114,7 +113,10 @@ TEST(Config, SizesAsDockerAndWslReadThem) {
       read_wslconfig("/a", "[wsl2]\nmemory=4GB\nmemory=16GB\nswap=8gb\nmemroy=1\n[experimental]\nprocessors=2\n; a\n");
   EXPECT_EQ(settings.memory, 4ULL << 30U);
   EXPECT_EQ(settings.swap, std::nullopt);
-  EXPECT_EQ(settings.faults.size(), 5U);
+  Strings ids;
+  for (const auto& fault : settings.faults) ids.push_back(fault.message.id());
+  EXPECT_EQ(ids, Strings({"config.wsl_set_twice", "config.wsl_bad_size", "config.wsl_unknown_key",
+                          "config.wsl_wrong_section", "config.wsl_bad_line"}));
 }
 
 TEST(Windows, EveryToolkitHasAToolsetToOffer) {
@@ -122,7 +124,7 @@ TEST(Windows, EveryToolkitHasAToolsetToOffer) {
     const Toolkit toolkit{.version = release.version};
     ASSERT_TRUE(msvc_range(tables(), toolkit)) << release.version.str();
     EXPECT_TRUE(any_of(tables().windows.toolsets, [&](const ToolsetInfo& info) {
-      return info.install && msvc_refusal(tables(), toolkit, {*info.install}).empty();
+      return info.install && !msvc_refusal(tables(), toolkit, {*info.install});
     })) << release.version.str();
   }
 }
@@ -141,5 +143,4 @@ TEST(Windows, DllsAreNamedAsInTheToolkits) {
   }
 }
 
-}  // namespace
-}  // namespace gpuready
+}  // namespace gpuready::config_test

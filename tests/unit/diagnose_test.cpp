@@ -3,10 +3,10 @@
 
 #include <gtest/gtest.h>
 
+#include "diagnose/wsl/wsl.hpp"
 #include "support.hpp"
 
-namespace gpuready {
-namespace {
+namespace gpuready::diagnose_test {
 
 std::string first_finding(const Machine& machine) {
   const Findings findings = diagnose(Situation(tables(), machine), {}).findings;
@@ -78,6 +78,41 @@ TEST(Wsl, AProjectOnAWindowsDriveIsAWarning) {
   EXPECT_EQ(diagnose(Situation(tables(), machine), {}).cause(), nullptr);
 }
 
+TEST(Wsl, OnlyAFindingAboutEveryGpuMeansThatWslGetsNone) {
+  const Machine machine = machine_with({89, 89}, "580.95.05");
+  const Situation situation(tables(), machine);
+  std::vector<Gpu> gpus = situation.gpus;
+  gpus[0].tcc = true;
+  EXPECT_FALSE(is_no_gpu_for_wsl(not_passed_to_wsl(situation, gpus, std::nullopt).value()));
+  gpus[1].tcc = true;
+  EXPECT_TRUE(is_no_gpu_for_wsl(not_passed_to_wsl(situation, gpus, std::nullopt).value()));
+}
+
+TEST(Account, LibrariesOnItsPathAreAWarningOnlyWhereThatFactIsFilled) {
+  Machine machine = machine_with({89}, "580.95.05");
+  EXPECT_EQ(first_finding(machine), "");
+  machine.system.account_library_directories = {"/store/cuda/lib"};
+  const Findings findings = diagnose(Situation(tables(), machine), {}).findings;
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].id, "library.shadowed");
+  EXPECT_EQ(findings[0].severity, Severity::warning);
+  EXPECT_EQ(findings[0].subject.str(), "system");
+  EXPECT_EQ(std::get<remedy::UnshareLibraries>(findings[0].remedies.at(0)).directories, Strings{"/store/cuda/lib"});
+}
+
+TEST(Libraries, ThoseThatFailForOneCauseAreOneFinding) {
+  Machine machine = machine_with({89}, "580.95.05");
+  Framework& framework =
+      machine.python->frameworks.emplace_back(Framework{.id = "torch", .build = Framework::Build::cuda});
+  for (const char* name : {"libcublas.so.12", "libcufft.so.11", "libcurand.so.10"})
+    framework.libraries.push_back({.library = {.name = name}});
+  const Findings findings = diagnose(Situation(tables(), machine), {}).findings;
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].summary.id(), "diagnose.and_other_libraries");
+  EXPECT_EQ(findings[0].summary.arguments().at(0).value.id(), "diagnose.cannot_load_library");
+  EXPECT_EQ(findings[0].evidence.size(), 3);
+}
+
 TEST(Unknown, AMachineOfWhichNothingIsKnownDrawsNoFindingAndNoAnswer) {
   const Machine machine;
   const Diagnosis diagnosis = diagnose(Situation(tables(), machine), {"gpu", "driver", "toolkit", "cudnn", "torch"});
@@ -85,5 +120,4 @@ TEST(Unknown, AMachineOfWhichNothingIsKnownDrawsNoFindingAndNoAnswer) {
   for (const auto& answer : diagnosis.goals) EXPECT_FALSE(answer.ready.has_value()) << answer.goal;
 }
 
-}  // namespace
-}  // namespace gpuready
+}  // namespace gpuready::diagnose_test

@@ -8,16 +8,17 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "diagnose/diagnose.hpp"
-#include "diagnose/rules.hpp"
+#include "diagnose/loader.hpp"
 #include "plan/plan.hpp"
 #include "plan/system/bare.hpp"
 #include "simulator.hpp"
 #include "support.hpp"
 
-namespace gpuready {
-namespace {
+namespace gpuready::fixes_test {
 
-struct Patient {
+using simulation::Simulator;
+
+struct Case {
   Simulator simulator;
   Strings frameworks;
   std::string title;
@@ -29,12 +30,12 @@ struct Patient {
     std::erase_if(found, [](const Finding& finding) { return finding.severity == Severity::note; });
     return found;
   }
-  [[nodiscard]] Patient after(const Steps& steps) const {
-    Patient result = *this;
+  [[nodiscard]] Case after(const Steps& steps) const {
+    Case result = *this;
     for (const auto& step : steps) {
-      if (step.does(Verb::pip_uninstall)) {
+      if (const auto* uninstall = step.get<change::PipUninstall>()) {
         Python& python = *result.simulator.machine.python;
-        const Strings& names = step.change->arguments;
+        const Strings& names = uninstall->packages;
         std::erase_if(python.frameworks, [&](const Framework& one) { return has(names, one.package.name); });
         std::erase_if(python.packages, [&](const Package& one) { return has(names, one.name); });
       }
@@ -45,73 +46,76 @@ struct Patient {
 };
 
 /// Software that was installed for one GPU and driver, on a machine that may have others by now.
-Patient random_patient(std::mt19937& random) {
+Case random_case(std::mt19937& random) {
   const auto any = [&](const auto& list) { return list[random() % list.size()]; };
-  Patient patient{Simulator(bare_system(tables(), "ubuntu-24.04"))};
-  Machine& machine = patient.simulator.machine;
+  Case sample{Simulator(bare_system(tables(), "ubuntu-24.04"))};
+  Machine& machine = sample.simulator.machine;
   machine.gpus = {{.name = "GPU", .capability = ComputeCapability{86}, .address = "0"}};
   machine.system.kernel = "6.8.0";
   machine.workplace->has_curl = true;
-  patient.simulator.fit_driver(595, true);
+  sample.simulator.fit_driver(595, true);
   const Strings goals = any(std::vector<Strings>{
       {"driver"}, {"torch"}, {"torch==2.9.1"}, {"torch==2.6"}, {"jax"}, {"onnxruntime"}, {"torch", "jax"}});
   Request request;
   request.add_goals(tables(), goals);
-  patient = patient.after(plan_setup(tables(), machine, request).steps);
-  for (const auto& goal : request.goals) patient.frameworks.push_back(goal.id);
-  patient.title = join(goals, " ");
+  sample = sample.after(plan_setup(tables(), machine, request).steps);
+  for (const auto& goal : request.goals) sample.frameworks.push_back(goal.id);
+  sample.title = join(goals, " ");
   machine.gpus->clear();
   for (int count = random() % 3 == 0 ? 2 : 1; count > 0; --count) {
     const ComputeCapability capability{any(std::vector{61, 75, 86, 89, 89, 120})};
     machine.gpus->push_back({.name = "GPU", .capability = capability, .address = strf("{}", count)});
-    patient.title += " " + capability.sm();
+    sample.title += " " + capability.sm();
   }
   const int branch = any(std::vector{470, 535, 550, 570, 570, 580, 595});
-  patient.simulator.fit_driver(branch, branch > 470 && machine.gpus->front().capability > ComputeCapability{70});
-  patient.title += strf(", driver {}", branch);
+  sample.simulator.fit_driver(branch, branch > 470 && machine.gpus->front().capability > ComputeCapability{70});
+  sample.title += strf(", driver {}", branch);
   if (const std::string cuda = any(Strings{"", "12.4", "12.9", "13.0", "13.0"}); !cuda.empty()) {
     machine.workplace->gcc = 13;
-    patient.simulator.fit_toolkit(version(cuda));
-    patient.title += ", CUDA " + cuda;
+    sample.simulator.fit_toolkit(version(cuda));
+    sample.title += ", CUDA " + cuda;
   }
-  return patient;
+  return sample;
 }
 
 bool installs_a_driver(const Step& step) {
-  return step.does(Verb::apt_install) && any_of(step.change->arguments, [](const std::string& name) {
+  const auto* apt = step.get<change::AptInstall>();
+  return apt != nullptr && any_of(apt->arguments, [](const std::string& name) {
            return matches_any({"nvidia-driver-4*", "nvidia-driver-5*", "nvidia-open*", "cuda-drivers*"}, name);
          });
 }
 
 /// `setup` has its own solver, which keeps the driver whenever any software fits under it.
-bool driver_can_stay(const Patient& patient) {
-  Request request{.python_is_named = patient.simulator.machine.python.has_value()};
-  const bool has_framework = patient.frameworks != Strings{"driver"};
-  request.add_goals(tables(), has_framework ? patient.frameworks : Strings{"toolkit"});
-  const Plan plan = plan_setup(tables(), patient.simulator.machine, request);
-  return plan.conflict.empty() && !plan.replaces_driver;
+bool driver_can_stay(const Case& sample) {
+  Request request{.python_is_named = sample.simulator.machine.python.has_value()};
+  const bool has_framework = sample.frameworks != Strings{"driver"};
+  request.add_goals(tables(), has_framework ? sample.frameworks : Strings{"toolkit"});
+  const Plan plan = plan_setup(tables(), sample.simulator.machine, request);
+  return !plan.conflict && !plan.replaces_driver;
 }
 
 /// Empty if the fix is enough, and no more than that. Throws Error for a step that only a person could take.
-std::string excess_or_lack(const Patient& patient) {
-  const Findings findings = patient.findings();
-  const Plan plan = plan_fix(patient.situation(), findings, {}, {});
+std::string fault_of_fix(const Case& sample) {
+  const Findings findings = sample.findings();
+  const Plan plan = plan_fix(sample.situation(), findings, {}, {});
   const auto drivers = std::count_if(plan.steps.begin(), plan.steps.end(), installs_a_driver);
   if (drivers > 1) return "two drivers are installed";
   if (drivers == 1 && cause_among(findings) == nullptr) return "the driver is replaced for a warning";
-  if (drivers == 1 && driver_can_stay(patient)) return "the driver is replaced, and could have stayed";
-  const std::vector<Fix> printed = choose_fixes(patient.situation(), diagnose(patient.situation(), {}).findings);
+  if (drivers == 1 && driver_can_stay(sample)) return "the driver is replaced, and could have stayed";
+  const std::vector<Fix> printed = choose_fixes(sample.situation(), diagnose(sample.situation(), {}).findings);
   for (const auto& step : plan.steps) {
     const auto same = [&](const Step& other) { return other.summary == step.summary && other.change == step.change; };
     if (!any_of(printed, [&](const Fix& fix) { return any_of(fix.steps, same); }))
-      return "doctor does not print: " + step.summary;
+      return "doctor does not print: " + step.summary.english();
   }
-  const Findings left = patient.after(plan.steps).findings();
-  if (cause_among(left) != nullptr) return "doctor then says: " + left.front().summary;
-  for (const auto& id : patient.frameworks) {
+  const Findings left = sample.after(plan.steps).findings();
+  if (cause_among(left) != nullptr) return "doctor then says: " + left.front().summary.english();
+  for (const auto& id : sample.frameworks) {
     Steps without = plan.steps;
-    const auto reinstalls = [&](const Step& step) { return step.part == id && !step.admin && step.change; };
-    if (std::erase_if(without, reinstalls) > 0 && cause_among(patient.after(without).findings()) == nullptr)
+    const auto reinstalls = [&](const Step& step) {
+      return step.part == Part(Part::fix, id) && !step.admin && step.change;
+    };
+    if (std::erase_if(without, reinstalls) > 0 && cause_among(sample.after(without).findings()) == nullptr)
       return id + " is installed again for nothing";
   }
   for (const auto& alternative : plan.alternatives) {
@@ -119,8 +123,8 @@ std::string excess_or_lack(const Patient& patient) {
       return std::count_if(list.begin(), list.end(), [&](const Finding& one) { return one.id == alternative.cause; });
     };
     if (alternative.cause == "driver.too-old" && alternative.command[1] == "setup" &&
-        count(patient.after(alternative.steps).findings()) >= count(findings))
-      return "this does not help: " + alternative.summary;
+        count(sample.after(alternative.steps).findings()) >= count(findings))
+      return "this does not help: " + alternative.summary.english();
   }
   return "";
 }
@@ -130,19 +134,19 @@ TEST(Fix, IsEnoughAndNoMore) {
   std::mt19937 random(8 + testing::UnitTest::GetInstance()->random_seed() * static_cast<int>(GTEST_FLAG_GET(shuffle)));
   int judged = 0;
   for (int i = 0; i < 300; ++i) {
-    const Patient patient = random_patient(random);
+    const Case sample = random_case(random);
     try {
-      EXPECT_EQ(excess_or_lack(patient), "") << patient.title;
-      judged += patient.findings().empty() ? 0 : 1;
+      EXPECT_EQ(fault_of_fix(sample), "") << sample.title;
+      judged += sample.findings().empty() ? 0 : 1;
     } catch (const Error& error) {
-      EXPECT_STREQ(error.what(), "no one knows how") << patient.title;
+      EXPECT_STREQ(error.what(), Simulator::needs_a_person) << sample.title;
     }
   }
   EXPECT_GT(judged, 150);
 }
 
 Finding about(const std::string& subject, Remedy remedy, Severity severity = Severity::error) {
-  return {"library.missing", "", {}, {std::move(remedy)}, severity, subject};
+  return {"library.missing", {}, {}, {std::move(remedy)}, severity, Subject(subject)};
 }
 
 TEST(Fix, RepairsNothingThatAnotherFixReplaces) {
@@ -157,7 +161,7 @@ TEST(Fix, RepairsNothingThatAnotherFixReplaces) {
                     about("toolkit", remedy::InstallToolkit{}, Severity::warning)},
        }) {
     const std::vector<Fix> fixes = choose_fixes(situation, findings);
-    EXPECT_TRUE(fixes[1].steps == choose_fixes(situation, {findings[0]})[0].steps) << findings[1].subject;
+    EXPECT_TRUE(fixes[1].steps == choose_fixes(situation, {findings[0]})[0].steps) << findings[1].subject.str();
   }
 }
 
@@ -179,11 +183,13 @@ TEST(Fix, PutsNoWheelOnTheAccountsPathInWindows) {
   machine.system.windows = true;
   const Situation situation(tables(), machine);
   const auto scope_of = [&](const std::string& directory) {
-    return plan_steps(situation, {find_libraries_in(situation, directory, nullptr)}).at(0).change->arguments.at(2);
+    return plan_steps(situation, {find_libraries_in(situation, directory, nullptr)})
+        .at(0)
+        .get<change::ChangeVariable>()
+        ->scope;
   };
   EXPECT_EQ(scope_of("/env/Lib/site-packages/nvidia/cudnn/bin"), "/env");
   EXPECT_EQ(scope_of("C:/Program Files/NVIDIA/CUDNN/v9.1/bin"), "");
 }
 
-}  // namespace
-}  // namespace gpuready
+}  // namespace gpuready::fixes_test

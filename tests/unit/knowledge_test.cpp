@@ -1,11 +1,11 @@
 #include <gtest/gtest.h>
 
+#include "base/error.hpp"
 #include "base/list.hpp"
 #include "knowledge/compatibility.hpp"
 #include "support.hpp"
 
-namespace gpuready {
-namespace {
+namespace gpuready::knowledge_test {
 
 /// The GPUs, of all that exist, that run `target`.
 std::string runs_on(std::string_view target) {
@@ -20,6 +20,50 @@ std::vector<int> capabilities_of(std::string_view name) {
   std::vector<int> numbers;
   for (const auto& product : tables().gpus.find(name)) numbers.push_back(product.capability.number);
   return numbers;
+}
+
+/// Returns the id of the reason why the tables are refused with this entry added, or "" if they are not.
+std::string fault_of_entry(const std::string& text, const std::string& id = "made-up") try {
+  TableTexts texts = embedded_tables();
+  texts["frameworks/" + id + ".toml"] = text;
+  static_cast<void>(FrameworkTable(texts));
+  return "";
+} catch (const Error& error) {
+  const auto* reason = first_where(error.message().arguments(), [](const auto& one) { return one.name == "reason"; });
+  return (reason != nullptr ? reason->value : error.message()).id();
+}
+
+TEST(Frameworks, AFaultyEntryIsRefusedWithItsReason) {
+  EXPECT_EQ(fault_of_entry("name = 'A'"), "");
+  EXPECT_EQ(fault_of_entry("order = 1"), "knowledge.key_missing");
+  EXPECT_EQ(fault_of_entry("name = ['A', 'B']"), "knowledge.key_is_list");
+  EXPECT_EQ(fault_of_entry("name = 'A'\norder = 'last'"), "knowledge.key_not_number");
+  EXPECT_EQ(fault_of_entry("name = 'A'\nwindows_until = 'now'"), "knowledge.key_not_version");
+  EXPECT_EQ(fault_of_entry("name = 'A'\ntrains = 'yes'"), "knowledge.key_invalid");
+  EXPECT_EQ(fault_of_entry("name = 'A'\ntrain = true"), "knowledge.key_unknown");
+  EXPECT_EQ(fault_of_entry("name = 'A'\n[import]\nopen = ['libcublas']"), "knowledge.key_unknown");
+  EXPECT_EQ(fault_of_entry("name = 'A'\nruns_on = 'made-up'"), "knowledge.needs_earlier_framework");
+  EXPECT_EQ(fault_of_entry("name = 'A'", "A b"), "knowledge.bad_framework_id");
+}
+
+TEST(Frameworks, EachCompiledInOneHasAnAdapterAndNoOtherHas) {
+  for (const auto& info : tables().frameworks.all())
+    EXPECT_TRUE(contains(verify_adapter(info.id).value_or(""), "class Framework(Adapter)")) << info.id;
+  EXPECT_FALSE(verify_adapter("made-up"));
+}
+
+TEST(Compatibility, TheQuickTestForFailureAgreesWithTheReason) {
+  for (const auto& info : tables().frameworks.all()) {
+    for (const auto& build : info.builds) {
+      for (const int gpu : {30, 50, 75, 100, 103, 120}) {
+        EXPECT_EQ(framework_fails(tables(), info, build.newest, build.cuda, {gpu}),
+                  framework_failure(tables(), info, build.newest, build.cuda, {gpu}).has_value());
+      }
+    }
+  }
+  EXPECT_EQ(cuda_failure(tables(), {13, 0}, CudaMatch::exact, {61}).value().id(), "knowledge.cuda_dropped_gpu");
+  EXPECT_EQ(cuda_failure(tables(), {12, 4}, CudaMatch::exact, {120}).value().id(), "knowledge.cuda_lacks_gpu");
+  EXPECT_FALSE(cuda_failure(tables(), {12, 4}, CudaMatch::any_minor, {120}));
 }
 
 TEST(Install, TheWindowsInstallerIsGivenEachReleasesOwnParts) {
@@ -171,5 +215,4 @@ TEST(Gpus, EveryPciIdWithAnArchitectureHasItsDriverFacts) {
   EXPECT_FALSE(tables().gpus.capability_of(0x3200));
 }
 
-}  // namespace
-}  // namespace gpuready
+}  // namespace gpuready::knowledge_test

@@ -5,17 +5,21 @@
 #include <random>
 
 #include "diagnose/diagnose.hpp"
-#include "plan/choices.hpp"
+#include "msg/plan.hpp"
+#include "plan/python/builds.hpp"
 #include "support.hpp"
 #include "toolchain/choice.hpp"
 
-namespace gpuready {
-namespace {
+namespace gpuready::plan_test {
 
 std::string typed(const Machine& machine, const Remedy& remedy) {
   std::string text;
-  for (const auto& step : plan_steps(Situation(tables(), machine), {remedy})) text += to_type(step, false) + "\n";
+  for (const auto& step : plan_steps(Situation(tables(), machine), {remedy})) text += format_command(step) + "\n";
   return text;
+}
+
+Step first_step(const Machine& machine, const Remedy& remedy) {
+  return plan_steps(Situation(tables(), machine), {remedy}).at(0);
 }
 
 std::string wheel(const char* id, const std::vector<int>& gpus, const char* driver) {
@@ -58,7 +62,7 @@ TEST(Wheel, WhateverIsChosenPassesTheDiagnosis) {
                                    .cuda = choice->build->cuda,
                                    .kernels = choice->build->code}};
     const Diagnosis diagnosis = diagnose(Situation(tables(), machine), {info.id});
-    EXPECT_EQ(diagnosis.cause(), nullptr) << diagnosis.findings.front().summary;
+    EXPECT_EQ(diagnosis.cause(), nullptr) << diagnosis.findings.front().summary.english();
   }
   EXPECT_GT(chosen, 200);
 }
@@ -94,7 +98,9 @@ TEST(Driver, IsInstalledInThisSystemsOwnWords) {
   EXPECT_TRUE(contains(on("debian", "13", 120), "sudo apt-get install nvidia-open\n"));
   EXPECT_TRUE(contains(on("rhel", "9.4", 90), "sudo dnf module enable nvidia-driver:580-open\n"));
   EXPECT_TRUE(contains(on("ubuntu", "24.04", 107), "ubuntu2404/x86_64/cuda-keyring"));
-  EXPECT_TRUE(contains(on("arch", "1", 89), "from your distribution's packages"));
+  Machine arch = machine_with({89}, "470");
+  arch.system.family = "arch";
+  EXPECT_EQ(first_step(arch, remedy::InstallDriver{}).id(), "plan.install_driver_by_hand");
 }
 
 TEST(Driver, IsNeverInstalledInsideWslOrAContainer) {
@@ -112,9 +118,9 @@ TEST(Driver, IsNeverInstalledInsideWslOrAContainer) {
 TEST(Driver, AnOldDisplayCardDoesNotHoldTheNewestGpuBack) {
   Machine machine = machine_with({35, 89}, "470");
   machine.driver = {};
-  const std::string steps = typed(machine, remedy::InstallDriver{});
-  EXPECT_TRUE(contains(steps, "leaves out GPU (Kepler, sm_35)"));
-  EXPECT_TRUE(contains(steps, "install nvidia-driver-580-open\n"));
+  const Message kepler = Situation(tables(), machine).describe(machine.gpus->front());
+  EXPECT_EQ(first_step(machine, remedy::InstallDriver{}).summary, msg::driver_leaves_out(list_and({kepler})));
+  EXPECT_TRUE(contains(typed(machine, remedy::InstallDriver{}), "install nvidia-driver-580-open\n"));
 }
 
 TEST(Driver, ComesWithItsFabricManager) {
@@ -154,6 +160,14 @@ TEST(Wheel, IsNotPutAloneIntoANewEnvironment) {
   EXPECT_TRUE(contains(typed(machine, remedy::InstallWheels{{"nvidia-cublas-cu12"}}), "pip install torch==2.6.0"));
 }
 
+TEST(Steps, AreMergedByTheirDataAndNotByTheirWording) {
+  const auto worded_alike = [](const char* id) { return manual(Message(id, "The same words", {})); };
+  Steps steps;
+  for (const Step& step : {worded_alike("one"), reboot(), worded_alike("other"), worded_alike("one"), reboot()})
+    add_step(steps, step);
+  EXPECT_EQ(steps, (Steps{worded_alike("one"), worded_alike("other"), reboot()}));
+}
+
 TEST(Driver, OneFromARunFileIsRemovedJustBeforeItsSuccessorComes) {
   Machine machine = machine_with({89}, "535");
   machine.system.driver_from_runfile = true;
@@ -162,5 +176,4 @@ TEST(Driver, OneFromARunFileIsRemovedJustBeforeItsSuccessorComes) {
                        "sudo apt-get install nvidia-driver-580-open\n"));
 }
 
-}  // namespace
-}  // namespace gpuready
+}  // namespace gpuready::plan_test

@@ -1,12 +1,13 @@
 #include <gtest/gtest.h>
 
-#include "probe/layers.hpp"
-#include "probe/python/packages.hpp"
-#include "probe/toolkit/headers.hpp"
+#include "base/error.hpp"
+#include "probe/driver/driver.hpp"
+#include "probe/guest.hpp"
+#include "probe/python/python.hpp"
+#include "probe/toolkit/toolkit.hpp"
 #include "support.hpp"
 
-namespace gpuready {
-namespace {
+namespace gpuready::probe_test {
 
 DriverAnswer answer(const Strings& facts) {
   std::string output = "a stub's banner";
@@ -15,7 +16,8 @@ DriverAnswer answer(const Strings& facts) {
 }
 
 TEST(ToolkitHeaders, LimitsComeFromTheConditionOverTheRightMessage) {
-  const CompilerLimits limits = read_compiler_limits(R"(
+  Toolkit limits;
+  read_compiler_limits(R"(
 #if __GNUC__ > 4 || (__GNUC__ == 4 && __GNUC_MINOR__ > 9)
 #error -- unsupported GNU version!
 #endif
@@ -25,10 +27,13 @@ TEST(ToolkitHeaders, LimitsComeFromTheConditionOverTheRightMessage) {
 #endif
 #if __clang_major__ > 20
 #error -- unsupported Grace clang version!
-)");
+)",
+                       limits);
   EXPECT_EQ(limits.newest_gcc, 4);
   EXPECT_EQ(limits.newest_clang, 16);
-  EXPECT_FALSE(read_compiler_limits("#if __GNUC__ > 12\n//#error -- unsupported GNU version!\n").newest_gcc);
+  Toolkit patched;
+  read_compiler_limits("#if __GNUC__ > 12\n//#error -- unsupported GNU version!\n", patched);
+  EXPECT_FALSE(patched.newest_gcc);
 }
 
 TEST(Packages, ValuesAreReadWithoutRunningPython) {
@@ -61,5 +66,29 @@ TEST(Live, GpusThatShareAnAddressUnderWslStayApart) {
   EXPECT_EQ(machine.gpus.value().size(), 2);
 }
 
-}  // namespace
-}  // namespace gpuready
+TEST(Guest, ARefusalReachesTheHostAsTheSameMessage) {
+  const Message refusal("probe.python_missing", "no {path}", {{"path", verbatim("/a\nb")}});
+  const std::string printed =
+      answer_question(Environment({}, "/"), question_for({}),
+                      [&](const Environment&, const ProbeOptions&) -> Machine { throw Error(refusal); });
+  try {
+    static_cast<void>(machine_in({.end = ProcessResult::End::exited, .output = "a banner\n" + printed}));
+    FAIL();
+  } catch (const Error& error) {
+    EXPECT_EQ(error.message(), refusal);
+  }
+}
+
+TEST(Guest, PlanningChangesTheDirectoryOfThatCallAlone) {
+  const Environment caller({{"HOME", "/nowhere"}}, "/usr");
+  Strings directories;
+  const auto examine = [&](const Environment& environment, const ProbeOptions&) {
+    directories.push_back(environment.directory());
+    return Machine();
+  };
+  answer_question(caller, question_for({.planning = true}), examine);
+  answer_question(caller, question_for({}), examine);
+  EXPECT_EQ(directories, (Strings{"/", "/usr"}));
+}
+
+}  // namespace gpuready::probe_test

@@ -4,17 +4,16 @@
 
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "base/pattern.hpp"
+#include "compile/build.hpp"
 #include "compile/inputs.hpp"
-#include "compile/resources.hpp"
-#include "profile/csv.hpp"
 #include "profile/names.hpp"
 #include "profile/numbers.hpp"
-#include "profile/readers.hpp"
+#include "profile/readers/csv.hpp"
+#include "profile/readers/readers.hpp"
 #include "support.hpp"
-#include "table/table.hpp"
 
-namespace gpuready {
-namespace {
+namespace gpuready::profile_test {
 
 std::string grouped(std::uint64_t number, const std::string& mark) {
   std::string digits = std::to_string(number);
@@ -58,19 +57,20 @@ TEST(Numbers, NoDigitIsLost) {
   EXPECT_EQ(parse_time("3 days", "s"), std::nullopt);
 }
 
-TEST(Csv, WhatIsWrittenReadsBack) {
+TEST(Csv, QuotedFieldsReadBack) {
+  const auto quoted = [](const std::string& text) { return '"' + replace_all(text, "\"", "\"\"") + '"'; };
   std::mt19937 random(3);
   for (int round = 0; round < 2000; ++round) {
     const Strings row{"a" + random_text(random, {"\"", ",", ";", " ", "核", "="}, 8) + "z",
                       "b" + random_text(random, {"\"", ","}, 5)};
-    ASSERT_EQ(csv_fields(lines(table_csv({.columns = {{"x"}, {"y"}}, .rows = {{row[0], row[1]}}})).at(1), ','), row);
+    ASSERT_EQ(csv_fields(quoted(row[0]) + "," + quoted(row[1]), ','), row);
   }
 }
 
 TEST(TextStream, NoCharacterIsPartedBetweenPieces) {
   for (const std::size_t lead : {0, 1, 2, 3}) {
     std::string narrow(lead + 1, 'a');
-    std::string wide;
+    std::string wide = "\xFF\xFE";
     for (const char c : narrow) wide += {c, '\0'};
     for (int count = 0; count < 70'000; ++count) {
       narrow += "\U0001F600";
@@ -78,7 +78,7 @@ TEST(TextStream, NoCharacterIsPartedBetweenPieces) {
     }
     for (const auto& bytes : {narrow, wide}) {
       const MemorySource source(bytes);
-      EXPECT_TRUE(TextStream(source).line() == narrow);
+      EXPECT_TRUE(TextStream(source).line()->text == narrow);
     }
   }
 }
@@ -118,8 +118,9 @@ TEST(Readers, AnyTextGivesAResultOrAnError) {
       recognised += read_nvprof(texts[1], listener) ? 1 : 0;
       recognised += read_kineto(texts[2], listener) ? 1 : 0;
     } catch (const Error& error) {
-      EXPECT_THAT(error.what(), testing::AnyOf(testing::HasSubstr("cut short"), testing::HasSubstr("damaged"),
-                                               testing::HasSubstr("a summary")));
+      // In Windows, GoogleTest's own expressions have no alternatives.
+      static const Pattern expected("damaged|_cut$|no_rows|missing_units|bad_duration|summary");
+      EXPECT_TRUE(expected.in(error.message().id())) << error.message().id();
     }
   }
   EXPECT_GT(recognised, 50);
@@ -159,5 +160,4 @@ ptxas info    : Function properties for _Z1ff
             std::tuple(90, 255, 256, 24, 16, 12));
 }
 
-}  // namespace
-}  // namespace gpuready
+}  // namespace gpuready::profile_test

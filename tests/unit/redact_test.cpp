@@ -2,15 +2,19 @@
 
 #include <gtest/gtest.h>
 
+#include "machine/snapshot/snapshot.hpp"
 #include "probe/system/privacy.hpp"
+#include "support.hpp"
 
-namespace gpuready {
-namespace {
+namespace gpuready::redact_test {
 
 Redactor redactor_for(Machine& machine) {
   machine.gpus = {Gpu{.uuid = "GPU-9f1c22d0-5b7e-41aa-8d3c-0123456789ab"}};
   machine.python = Python{.prefix = "/srv/Falcon merger/venv"};
-  return {machine, {{"taro"}, {"lab7.example.org"}, private_names("").public_text}};
+  PrivateNames names = private_names(Environment(), tables(), "");
+  names.users = {"taro"};
+  names.hosts = {"lab7.example.org"};
+  return {machine, names};
 }
 
 TEST(Redactor, TextGetsTheStandInsOfTheFacts) {
@@ -18,6 +22,19 @@ TEST(Redactor, TextGetsTheStandInsOfTheFacts) {
   Redactor redactor = redactor_for(machine);
   EXPECT_EQ(redactor.text("in /srv/Falcon merger/venv on GPU-9f1c22d0-5b7e-41aa-8d3c-0123456789ab"),
             "in " + machine.python->prefix + " on " + machine.gpus->front().uuid);
+}
+
+TEST(Redactor, AMessageLosesItsPrivateValuesAndKeepsOurWords) {
+  const auto about = [](const Message& value) {
+    return Message("test.about", "zebras near {what}", {{"what", value}});
+  };
+  Machine machine{.unknowns = {{about(verbatim("/work/heron plan/gcc")), about(about(verbatim("heron of taro")))}}};
+  redactor_for(machine);
+  const std::string text = write_snapshot({.machine = machine});
+  for (const char* name : {"heron", "plan", "taro"}) EXPECT_FALSE(contains(text, name)) << text;
+  const Unknown read = find_snapshot(text).value().machine.unknowns.at(0);
+  EXPECT_EQ(read.fact.id(), "test.about");
+  EXPECT_EQ(read.reason.english(), "zebras near zebras near *** of user");
 }
 
 TEST(Redactor, TextLosesWhatIsPrivate) {
@@ -55,5 +72,15 @@ TEST(Redactor, TextKeepsWhatIsPublic) {
     EXPECT_EQ(redactor.text(text), text);
 }
 
-}  // namespace
-}  // namespace gpuready
+TEST(Redactor, AFrameworkOfTheTablesKeepsItsNames) {
+  const std::string text = "/opt/lib/site-packages/heron_core/egret/ops.so /opt/heron-gpu/heron.so";
+  Machine machine;
+  EXPECT_FALSE(contains(Redactor(machine, {}).text(text), "heron"));
+  EXPECT_FALSE(contains(Redactor(machine, {}).text(text), "egret"));
+  const PrivateNames names{.public_words = {"opt lib site packages ops so"},
+                           .public_modules = {"heron_core"},
+                           .public_packages = {"heron-gpu*"}};
+  EXPECT_EQ(Redactor(machine, names).text(text), text);
+}
+
+}  // namespace gpuready::redact_test

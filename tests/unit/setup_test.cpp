@@ -12,8 +12,9 @@
 #include "simulator.hpp"
 #include "support.hpp"
 
-namespace gpuready {
-namespace {
+namespace gpuready::setup_test {
+
+using simulation::Simulator;
 
 struct Case {
   Simulator simulator;
@@ -68,12 +69,14 @@ Plan plan_for(const Case& one) {
                     one.simulator.guest ? &*one.simulator.guest : nullptr);
 }
 
+std::string conflict_of(const Plan& plan) { return plan.conflict ? plan.conflict->message.english() : ""; }
+
 /// As `doctor` spells them. What goes into an image is judged by tests/program/test_container_init.py.
 Strings doctor_goals(const Request& request, const Plan& plan) {
   if (plan.image) return {"docker"};
   Strings goals{"driver"};
   for (const auto& goal : request.goals) {
-    const bool in_a_wheel = goal.id == "cudnn" && !has(plan.rungs, "cudnn");
+    const bool in_a_wheel = goal.id == "cudnn" && !has(plan.checks, "cudnn");
     if (!has(Strings{"torchvision", "torchaudio", "profiler"}, goal.id) && !in_a_wheel) add_once(goals, goal.id);
   }
   return goals;
@@ -82,21 +85,21 @@ Strings doctor_goals(const Request& request, const Plan& plan) {
 /// Empty if the plan leads to a machine that passes, and that needs no further plan.
 std::string fault_of(Case one, const Plan& plan) {
   for (const auto& step : plan.steps) {
-    if (step.does(Verb::change_variable) && step.change->arguments[1] == "LD_LIBRARY_PATH" &&
-        step.change->arguments[2].empty())
-      return "for the whole account: " + step.summary;
+    const auto* variable = step.get<change::ChangeVariable>();
+    if (variable != nullptr && variable->name == "LD_LIBRARY_PATH" && variable->scope.empty())
+      return "for the whole account: " + step.summary.english();
     try {
       one.simulator.take(step);
     } catch (const Error& error) {
-      return strf("{}: {}", step.summary, error.what());
+      return strf("{}: {}", step.summary.english(), error.what());
     }
   }
   const Machine& result = plan.distribution.empty() ? one.simulator.machine : *one.simulator.guest;
   const Diagnosis diagnosis = diagnose(Situation(tables(), result), doctor_goals(one.request, plan));
-  if (diagnosis.cause() != nullptr) return "doctor says: " + diagnosis.cause()->summary;
+  if (diagnosis.cause() != nullptr) return "doctor says: " + diagnosis.cause()->summary.english();
   const Plan again = plan_for(one);
   const Step* more = first_where(again.steps, [](const Step& step) { return !step.advisory; });
-  return more != nullptr ? "planned again: " + more->summary : again.conflict;
+  return more != nullptr ? "planned again: " + more->summary.english() : conflict_of(again);
 }
 
 /// With --gtest_shuffle and --gtest_repeat, it draws other cases each time.
@@ -106,7 +109,7 @@ TEST(Plan, LeadsToAMachineThatPassesDoctorAndNeedsNoMore) {
   for (int i = 0; i < 1500; ++i) {
     const Case one = random_case(random);
     const Plan plan = plan_for(one);
-    if (!plan.conflict.empty() || !plan.blockers.empty()) continue;
+    if (plan.conflict || !plan.blockers.empty()) continue;
     ++carried_out;
     EXPECT_EQ(fault_of(one, plan), "") << one.title;
   }
@@ -121,12 +124,13 @@ TEST(Plan, ThatLosesAStepIsCaughtByTheSimulator) {
   ASSERT_EQ(fault_of(one, whole), "");
   for (std::size_t i = 0; i < whole.steps.size(); ++i) {
     const Step& lost = whole.steps[i];
-    if (lost.advisory || lost.does(Verb::refresh_packages) || lost.does(Verb::fetch_keyring) ||
-        lost.does(Verb::prefer_driver) || contains(lost.summary, "CUDA_HOME"))
+    const auto* variable = lost.get<change::ChangeVariable>();
+    if (lost.advisory || lost.does<change::RefreshPackages, change::FetchKeyring, change::PreferDriver>() ||
+        (variable != nullptr && variable->name == "CUDA_HOME"))
       continue;
     Plan plan = whole;
     plan.steps.erase(plan.steps.begin() + static_cast<std::ptrdiff_t>(i));
-    EXPECT_NE(fault_of(one, plan), "") << lost.summary;
+    EXPECT_NE(fault_of(one, plan), "") << lost.id();
   }
 }
 
@@ -141,7 +145,7 @@ TEST(Conflict, ComesWithGoalsThatFit) {
     one.request.goals.clear();
     one.request.add_goals(tables(),
                           {plan.nearest.begin(), std::find(plan.nearest.begin(), plan.nearest.end(), "--in")});
-    EXPECT_EQ(plan_for(one).conflict, "") << one.title << ": " << join(plan.nearest, " ");
+    EXPECT_EQ(conflict_of(plan_for(one)), "") << one.title << ": " << join(plan.nearest, " ");
   }
   EXPECT_GT(offered, 30);
 }
@@ -170,14 +174,13 @@ TEST(Conflict, ComesWithTheNearestRelease) {
     };
     const Plan plan = plan_of(pin);
     const auto* other = first_where(plan.nearest, [&](const std::string& text) { return text.starts_with(id + "=="); });
-    if (plan.conflict.empty() || other == nullptr || has(plan.nearest, "--gpu")) continue;
+    if (!plan.conflict || other == nullptr || has(plan.nearest, "--gpu")) continue;
     ++offered;
-    EXPECT_EQ(plan_of(*other).conflict, "") << one.title << ": " << *other;
+    EXPECT_EQ(conflict_of(plan_of(*other)), "") << one.title << ": " << *other;
     const Plan nearer = plan_of(id + from_up_to(version(after(pin, "==")), version(after(*other, "=="))));
-    EXPECT_FALSE(nearer.conflict.empty() && nearer.blockers.empty()) << one.title << ": " << pin << ", " << *other;
+    EXPECT_FALSE(!nearer.conflict && nearer.blockers.empty()) << one.title << ": " << pin << ", " << *other;
   }
   EXPECT_GT(offered, 20);
 }
 
-}  // namespace
-}  // namespace gpuready
+}  // namespace gpuready::setup_test

@@ -5,14 +5,15 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "base/pattern.hpp"
+#include "changes/words.hpp"
 #include "plan/system/bare.hpp"
 #include "support.hpp"
 
-namespace gpuready {
+namespace gpuready::simulation {
 namespace {
 
 void expect(bool holds, const std::string& otherwise) {
-  if (!holds) throw Error(otherwise);
+  if (!holds) throw Error(verbatim(otherwise));
 }
 
 Strings groups(const char* expression, const std::string& text) {
@@ -29,7 +30,7 @@ const BareSystem& release_of(const Machine& here) {
 
 void add_toolkit(Machine& here, const Version& cuda, const std::string& root) {
   here.toolkits->push_back({.root = root,
-                            .origin = "NVIDIA",
+                            .origin = Toolkit::Origin::nvidia,
                             .version = cuda,
                             .nvcc = root + (here.system.windows ? "/bin/nvcc.exe" : "/bin/nvcc")});
 }
@@ -70,20 +71,13 @@ void settle(Machine& here) {
   }
 }
 
-void make_environment(Machine& here, const Change& change) {
-  std::optional<Version> wanted =
-      change.verb == Verb::make_venv_with_uv ? Version::parse(change.arguments[2]) : std::nullopt;
-  for (const auto& base : here.workplace->interpreters) {
-    if (change.verb != Verb::make_venv || base.path != from_windows_path(change.arguments[0])) continue;
-    expect(base.makes_environments, base.path + " has no venv module");
-    wanted = base.version;
-  }
+void make_environment(Machine& here, const std::string& path, const std::optional<Version>& wanted) {
   expect(wanted.has_value(), "there is no such Python");
-  const std::string directory = from_windows_path(change.arguments[1]);
+  const std::string directory = from_windows_path(path);
   if (file_name(directory) == "uv") return;
   here.python = Python{.prefix = "/project/" + directory,
                        .interpreter = "/project/" + directory + "/bin/python",
-                       .kind = "venv",
+                       .kind = Python::Kind::venv,
                        .version = wanted,
                        .windows = here.system.windows,
                        .packages = {{.name = "pip", .version = "25"}}};
@@ -95,7 +89,7 @@ const FrameworkBuild& published_build(const Machine& here, const FrameworkInfo& 
   const Strings tag = groups(R"((?:/whl/|cupy-|\[)(cu(?:da)?\d+x?))", line);
   auto cuda = tag.empty() ? std::nullopt
                           : cuda_of_tag(tag[0].starts_with("cuda") && tag[0].size() == 6 ? tag[0] + "x" : tag[0]);
-  if (info.id == "torch" && !cuda && !here.system.windows) cuda = tables().containers.default_torch_cuda(release);
+  if (info.id == "torch" && !cuda && !here.system.windows) cuda = info.default_cuda(release);
   expect(cuda || info.id != "torch", "the default index has only a CPU build for Windows");
   const auto* build = first_where(info.builds, [&](const FrameworkBuild& one) {
     return !one.install.empty() && satisfies(release, one.versions) && (!cuda || one.cuda.first(cuda->size()) == *cuda);
@@ -110,12 +104,12 @@ const FrameworkBuild& published_build(const Machine& here, const FrameworkInfo& 
   return *build;
 }
 
-void pip_install(Machine& here, const Strings& arguments) {
-  if (contains(from_windows_path(arguments[0]), "/uv/")) return;
-  expect(here.python && here.python->kind == "venv", "pip would install into the system's Python");
-  for (std::size_t i = 1; i < arguments.size(); ++i) {
-    const auto requirement = Requirement::parse(arguments[i]);
-    if (!requirement || contains(arguments[i], "/")) continue;
+void pip_install(Machine& here, const std::string& python, const Strings& arguments) {
+  if (contains(from_windows_path(python), "/uv/")) return;
+  expect(here.python && here.python->kind == Python::Kind::venv, "pip would install into the system's Python");
+  for (const auto& argument : arguments) {
+    const auto requirement = Requirement::parse(argument);
+    if (!requirement || contains(argument, "/")) continue;
     const Version release = requirement->lowest().value_or(Version{1});
     const Package package{.name = requirement->name, .version = release.str()};
     here.python->packages.push_back(package);
@@ -123,9 +117,9 @@ void pip_install(Machine& here, const Strings& arguments) {
         first_where(tables().frameworks.all(), [&](const FrameworkInfo& one) { return one.provided_by(package.name); });
     if (info == nullptr) continue;
     const bool of_chainer = info->id == "cupy" && here.framework("chainer") != nullptr;
-    const FrameworkBuild& build = of_chainer ? published_build(here, tables().frameworks.at("chainer"),
-                                                               here.framework("chainer")->release(), arguments[i])
-                                             : published_build(here, *info, release, join(arguments, " "));
+    const FrameworkBuild build = of_chainer ? published_build(here, tables().frameworks.at("chainer"),
+                                                              here.framework("chainer")->release(), argument)
+                                            : published_build(here, *info, release, join(arguments, " "));
     here.python->frameworks.push_back({.id = info->id,
                                        .package = package,
                                        .version = release.str(),
@@ -136,42 +130,137 @@ void pip_install(Machine& here, const Strings& arguments) {
   }
 }
 
-void change_variable(Machine& here, const Strings& arguments) {
-  std::string& value = (*here.system.variables)[arguments[1]];
-  if (arguments[2].empty()) value = arguments[3] + (arguments[0] == "prepend" ? ";" + value : "");
-}
-
 Engine& docker_of(Machine& here) {
   expect(!here.containers->engines.empty(), "Docker is not installed");
   return here.containers->engines.front();
 }
 
-bool take_for_containers(const Change& change, Machine& here) {
-  switch (change.verb) {
-    case Verb::enable_service:
-      docker_of(here).state = here.system.administrator ? Engine::State::answers : Engine::State::denied;
-      return true;
-    case Verb::join_group:
-      docker_of(here).state = Engine::State::answers;
-      return true;
-    case Verb::register_runtime:
-      expect(here.containers->has_toolkit == true, "nvidia-ctk is not installed");
-      docker_of(here).runtimes = {"runc", "nvidia"};
-      return true;
-    case Verb::write_project_file:
-      here.workplace->container_files.push_back(change.arguments[0]);
-      return true;
-    case Verb::pull_image:
-    case Verb::build_image:
-      expect(docker_of(here).state == Engine::State::answers, "Docker does not answer");
-      here.workplace->images.push_back(change.arguments[1]);
-      return true;
-    default:
-      return change.verb == Verb::restart_docker;
-  }
+void add_profilers(Machine& here) {
+  here.profilers = {{{Profiler::Tool::ncu}, {Profiler::Tool::nsys}, {Profiler::Tool::nvprof}}};
 }
 
+/// Returns the message with this id in `plan`, at any depth of `message`, or null.
+const Message* find_message(const Message& message, const std::string& id) {
+  if (message.id() == "plan." + id) return &message;
+  for (const auto& argument : message.arguments()) {
+    if (const Message* found = find_message(argument.value, id)) return found;
+  }
+  return nullptr;
+}
+
+/// Returns a value of such a message; empty if there is none.
+std::string value_in(const Message& message, const std::string& id, const std::string& name) {
+  const Message* found = find_message(message, id);
+  if (found == nullptr) return "";
+  return first_where(found->arguments(), [&](const auto& one) { return one.name == name; })->value.english();
+}
+
+template <typename Kind, typename... Listed>
+concept OneOf = (std::is_same_v<Kind, Listed> || ...);
+
+/// The kinds of change that alter none of the facts that the simulator keeps.
+template <typename Kind>
+concept NotSimulated =
+    OneOf<Kind, change::DockerService, change::DockerSnap, change::AddDockerGroup, change::FixDaemonJson,
+          change::GenerateCdi, change::SetNoCgroups, change::LoadModule, change::UnloadUvm, change::DkmsAutoinstall,
+          change::DkmsAgain, change::Akmods, change::MakeDkmsKey, change::MakeShimKey, change::EnrollKey,
+          change::UninstallRunfile, change::BlacklistNouveau, change::UpdateInitramfs, change::Dracut, change::Ldconfig,
+          change::DropLoaderDirectory, change::DisableStub, change::ShareGpu, change::DisableMig,
+          change::MakeCondaPython, change::EnsurePip, change::PipUninstall, change::CondaInstall,
+          change::RefreshPackages, change::FinishDpkg, change::AptDownload, change::AptPurge, change::FetchKeyring,
+          change::DnfDownload, change::MakeDirectory, change::RestartDocker, change::EnableComponents,
+          change::AddAptSource, change::DisableAptSources, change::EnableDnfSource, change::PreferDriver,
+          change::RenameSource, change::CommentSource, change::LinkLibraries, change::StartHypervisor, change::UseWddm,
+          change::CycleGpus, change::EnableGpus, change::CopyMsbuildFiles, change::PutFirstOnMachinePath,
+          change::ConvertDistribution, change::StopDistribution, change::StopWsl, change::DropWslSetting,
+          change::SetWslConf, change::AddUser, change::SetPassword>;
+
 }  // namespace
+
+/// What each kind of change does to a machine. A kind that is neither here nor in NotSimulated does not compile.
+struct Simulator::Effects {
+  Simulator& self;
+  Machine& here;
+
+  void operator()(const NotSimulated auto& /*change*/) const {}
+
+  void operator()(const OneOf<change::AptInstall, change::DnfInstall> auto& install) const {
+    for (const auto& name : install.arguments) self.install_package(name, here);
+  }
+  void operator()(const change::InstallKeyring& /*change*/) const { here.system.packages["cuda-keyring"] = "1"; }
+  void operator()(const change::FetchSource& source) const {
+    if (contains(source.path, "/cuda-")) here.system.packages["cuda-repo"] = "1";
+  }
+  void operator()(const change::DnfModule& module) const { self.stream_ = leading_number(after(module.stream, ":")); }
+  void operator()(const change::UnpackArchives& unpack) const {
+    using enum change::UnpackArchives::Product;
+    if (unpack.product == toolkit) add_toolkit(here, version(unpack.version), unpack.directory);
+    if (unpack.product == cudnn) add_cudnn(here, unpack.version, *leading_number(unpack.cuda));
+    if (unpack.product == profiler) add_profilers(here);
+  }
+  void operator()(const change::ChangeVariable& variable) const {
+    std::string& value = (*here.system.variables)[variable.name];
+    if (variable.scope.empty())
+      value = variable.values.at(0) + (variable.how == VariableChange::How::prepend ? ";" + value : "");
+  }
+
+  void operator()(const change::MakeVenv& venv) const {
+    std::optional<Version> python;
+    for (const auto& base : here.workplace->interpreters) {
+      if (base.path != from_windows_path(venv.python)) continue;
+      expect(base.makes_environments, base.path + " has no venv module");
+      python = base.version;
+    }
+    make_environment(here, venv.directory, python);
+  }
+  void operator()(const change::MakeVenvWithUv& venv) const {
+    make_environment(here, venv.directory, Version::parse(venv.python));
+  }
+  void operator()(const OneOf<change::PipInstall, change::PipAdd> auto& pip) const {
+    pip_install(here, pip.python, pip.arguments);
+  }
+
+  void operator()(const change::EnableService& /*change*/) const {
+    docker_of(here).state = here.system.administrator ? Engine::State::answers : Engine::State::denied;
+  }
+  void operator()(const change::JoinGroup& /*change*/) const { docker_of(here).state = Engine::State::answers; }
+  void operator()(const change::RegisterRuntime& /*change*/) const {
+    expect(here.containers->has_toolkit == true, "nvidia-ctk is not installed");
+    docker_of(here).runtimes = {"runc", "nvidia"};
+  }
+  void operator()(const change::WriteProjectFile& file) const { here.workplace->container_files.push_back(file.path); }
+  void operator()(const OneOf<change::PullImage, change::BuildImage> auto& engine) const {
+    expect(docker_of(here).state == Engine::State::answers, "Docker does not answer");
+    here.workplace->images.push_back(engine.image);
+  }
+
+  void operator()(const change::EnableFeature& feature) const { self.next_features_.push_back(feature.name); }
+  void operator()(const change::InstallCxxRuntime& /*change*/) const { here.windows->cxx_runtime = {14, 50}; }
+  void operator()(const change::UpdateWsl& /*change*/) const { here.windows->wsl.has_kernel = true; }
+  void operator()(const change::InstallDistribution& distribution) const {
+    WslInstall& wsl = here.windows->wsl;
+    expect(here.windows->has_vm_platform == true && wsl.has_kernel == true, "WSL cannot start");
+    wsl.distributions->push_back({distribution.name, 2, true});
+    self.guest = bare_guest(tables(), here);
+    self.fit_driver(here.driver.version()->major_part(), false);
+  }
+  void operator()(const change::InstallCuda& install) const {
+    const Version cuda = version(install.version);
+    for (const auto& part : install.parts) {
+      if (part.starts_with("nvcc")) add_toolkit(here, cuda, usual_root(here, cuda));
+      if (part.starts_with("cupti")) add_profilers(here);
+    }
+  }
+  void operator()(const change::InstallPython& install) const {
+    here.workplace->interpreters.push_back(
+        {install.directory + "/python.exe", version(groups(R"(python/(\d+\.\d+))", install.url).at(0))});
+  }
+  void operator()(const change::InstallBuildTools& install) const {
+    for (const auto& toolset : tables().windows.toolsets) {
+      if (toolset.component == install.component) self.fit_studio(*toolset.install);
+    }
+  }
+};
 
 void Simulator::fit_driver(int branch, bool open) {
   const Version number{branch, 999, 1};
@@ -182,8 +271,9 @@ void Simulator::fit_driver(int branch, bool open) {
                                           .kind = here->wsl ? DriverLibrary::Kind::wsl : DriverLibrary::Kind::driver},
                     .reported_version = number};
     if (!here->wsl && !here->system.windows)
-      here->driver.kernel = Kernel{.module = KernelModule{number, open ? "open" : "proprietary"},
-                                   .nodes = {"/dev/nvidia-uvm", "/dev/nvidia0", "/dev/nvidia1", "/dev/nvidiactl"}};
+      here->driver.kernel =
+          Kernel{.module = KernelModule{number, open ? ModuleFlavour::open : ModuleFlavour::proprietary},
+                 .nodes = {"/dev/nvidia-uvm", "/dev/nvidia0", "/dev/nvidia1", "/dev/nvidiactl"}};
   }
 }
 
@@ -231,57 +321,36 @@ void Simulator::install_package(const std::string& name, Machine& here) {
   if (name == "python3.12") here.workplace->interpreters.push_back({"/usr/bin/python3.12", {3, 12}});
   if (name.ends_with("-venv")) here.workplace->interpreters.at(0).makes_environments = true;
   if (name == "nvidia-container-toolkit") here.containers->has_toolkit = here.containers->has_hook = true;
-  if (name.starts_with("cuda-tool")) here.profilers = {{{"ncu"}, {"nsys"}, {"nvprof"}}};
+  if (name.starts_with("cuda-tool")) add_profilers(here);
   here.workplace->has_curl = here.workplace->has_curl || name == "curl";
 }
 
 void Simulator::take_by_hand(const Step& step, Machine& here) {
-  const std::string& text = step.summary;
-  if (const Strings driver = groups(R"([Ii]nstall (?:the newest )?NVIDIA driver ?(\d*))", text); !driver.empty()) {
-    next_driver_ = {leading_number(driver[0]).value_or(newest_branch()), contains(text, "open kernel")};
+  const auto says = [&](const char* id) { return find_message(step.summary, id) != nullptr; };
+  const auto value = [&](const char* id, const char* name) { return value_in(step.summary, id, name); };
+  const char* copy_cudnn = here.system.windows ? "copy_cudnn_windows" : "copy_cudnn_linux";
+  if (says("driver_of_branch") || says("the_newest_driver")) {
+    next_driver_ = {leading_number(value("driver_of_branch", "branch")).value_or(newest_branch()),
+                    says("with_open_modules")};
     if (step.where == Step::Where::windows) fit_driver(next_driver_->first, false);
-  } else if (const Strings cuda = groups(R"(^Install CUDA (\d+\.\d+) from)", text); !cuda.empty()) {
-    add_toolkit(here, version(cuda[0]), usual_root(here, version(cuda[0])));
-    here.profilers = {{{"ncu"}, {"nsys"}, {"nvprof"}}};
-  } else if (const Strings cudnn = groups(R"(download cuDNN ([\d.]+) for CUDA (\d+))", text); !cudnn.empty()) {
-    add_cudnn(here, cudnn[0], *leading_number(cudnn[1]));
-  } else if (const Strings gcc = groups(R"(^Install GCC (\d+) or older)", text); !gcc.empty()) {
-    here.other_compilers[*leading_number(gcc[0])] = "/opt/bin/g++-" + gcc[0];
-    (*here.system.variables)["NVCC_PREPEND_FLAGS"] = "-ccbin /opt/bin/g++-" + gcc[0];
-  } else if (contains(text, "tools-overview")) {
-    here.profilers = {{{"ncu"}, {"nsys"}, {"nvprof"}}};
-  } else if (contains(text, "Visual Studio 2013")) {
+  } else if (const std::string cuda = value("install_toolkit_by_hand", "cuda"); !cuda.empty()) {
+    add_toolkit(here, version(cuda), usual_root(here, version(cuda)));
+    add_profilers(here);
+  } else if (says(copy_cudnn)) {
+    add_cudnn(here, value(copy_cudnn, "version"), *leading_number(value(copy_cudnn, "cuda")));
+  } else if (const std::string gcc = value("install_gcc_by_hand", "version"); !gcc.empty()) {
+    here.other_compilers[*leading_number(gcc)] = "/opt/bin/g++-" + gcc;
+    (*here.system.variables)["NVCC_PREPEND_FLAGS"] = "-ccbin /opt/bin/g++-" + gcc;
+  } else if (says("pass_ccbin")) {
+    (*here.system.variables)["NVCC_PREPEND_FLAGS"] = "-ccbin " + value("pass_ccbin", "path");
+  } else if (says("install_profilers_by_hand")) {
+    add_profilers(here);
+  } else if (!step.advisory && value("install_studio", "year") == "2013") {
     fit_studio({12, 0});
   } else if (step.reboot) {
     restart();
   } else {
-    expect(text == log_in_again().summary, "no one knows how");
-  }
-}
-
-void Simulator::take_in_windows(const Change& change) {
-  const Strings& arguments = change.arguments;
-  WslInstall& wsl = machine.windows->wsl;
-  if (change.verb == Verb::enable_feature) next_features_.push_back(arguments[0]);
-  if (change.verb == Verb::install_cxx_runtime) machine.windows->cxx_runtime = {14, 50};
-  if (change.verb == Verb::update_wsl) wsl.has_kernel = true;
-  if (change.verb == Verb::install_distribution) {
-    expect(machine.windows->has_vm_platform == true && wsl.has_kernel == true, "WSL cannot start");
-    wsl.distributions->push_back({arguments[0], 2, true});
-    guest = bare_guest(tables(), machine);
-    fit_driver(machine.driver.version()->major_part(), false);
-  }
-  if (change.verb == Verb::install_cuda &&
-      any_of(arguments, [](const std::string& part) { return part.starts_with("nvcc"); }))
-    add_toolkit(machine, version(arguments[1]), usual_root(machine, version(arguments[1])));
-  if (change.verb == Verb::install_cuda &&
-      any_of(arguments, [](const std::string& part) { return part.starts_with("cupti"); }))
-    machine.profilers = {{{"ncu"}, {"nsys"}, {"nvprof"}}};
-  if (change.verb == Verb::install_python)
-    machine.workplace->interpreters.push_back(
-        {arguments[1] + "/python.exe", version(groups(R"(python/(\d+\.\d+))", arguments[0]).at(0))});
-  for (const auto& toolset : tables().windows.toolsets) {
-    if (change.verb == Verb::install_build_tools && toolset.component == arguments[1]) fit_studio(*toolset.install);
+    expect(step.advisory || step.new_session, needs_a_person);
   }
 }
 
@@ -289,35 +358,12 @@ void Simulator::take(const Step& step) {
   const bool inside = machine.system.windows && step.where != Step::Where::windows;
   expect(!inside || guest, "there is no distribution yet");
   Machine& here = inside ? *guest : machine;
-  const Change change = step.change.value_or(Change());
-  const Strings& arguments = change.arguments;
   expect(step.kind != Step::Kind::download || step.in_image || here.workplace->has_curl, "there is no curl");
-  if (const Strings ccbin = groups(R"(^Give nvcc the option (.*))", step.summary); !ccbin.empty())
-    (*here.system.variables)["NVCC_PREPEND_FLAGS"] = ccbin[0];
-  if (!step.change) {
-    if (!step.advisory) take_by_hand(step, here);
-  } else if (change.verb == Verb::apt_install || change.verb == Verb::dnf_install) {
-    for (const auto& name : arguments) install_package(name, here);
-  } else if (change.verb == Verb::install_keyring) {
-    here.system.packages["cuda-keyring"] = "1";
-  } else if (change.verb == Verb::fetch_source && contains(arguments[0], "/cuda-")) {
-    here.system.packages["cuda-repo"] = "1";
-  } else if (change.verb == Verb::dnf_module) {
-    stream_ = leading_number(after(arguments[1], ":"));
-  } else if (change.verb == Verb::unpack_archives) {
-    if (arguments[0] == "toolkit") add_toolkit(here, version(arguments[1]), arguments[3]);
-    if (arguments[0] == "cudnn") add_cudnn(here, arguments[1], *leading_number(arguments[2]));
-    if (arguments[0] == "profiler") here.profilers = {{{"ncu"}, {"nsys"}, {"nvprof"}}};
-  } else if (change.verb == Verb::make_venv || change.verb == Verb::make_venv_with_uv) {
-    make_environment(here, change);
-  } else if (change.verb == Verb::pip_install || change.verb == Verb::pip_add) {
-    pip_install(here, arguments);
-  } else if (change.verb == Verb::change_variable) {
-    change_variable(here, arguments);
-  } else if (!take_for_containers(change, here) && here.system.windows) {
-    take_in_windows(change);
-  }
+  if (!step.change) take_by_hand(step, here);
+  for_each_kind(std::type_identity<change::AnyChange>(), [&]<typename Kind>(const Kind& /*kind*/) {
+    if (const Kind* made = step.get<Kind>()) Effects{*this, here}(*made);
+  });
   settle(here);
 }
 
-}  // namespace gpuready
+}  // namespace gpuready::simulation

@@ -5,12 +5,15 @@
 
 #include "plan/setup.hpp"
 
-namespace gpuready {
+namespace gpuready::simulation {
 
-/// A machine that takes steps. It reads only each step's command, arguments or instruction, and never what the plan
-/// says it has chosen.
+/// A machine that takes steps. It reads only each step's change, or the id and the values of its instruction, and
+/// never what the plan says it has chosen.
 class Simulator {
  public:
+  /// The error for an instruction that the simulator cannot follow.
+  static constexpr const char* needs_a_person = "only a person can take this step";
+
   explicit Simulator(Machine start) : machine(std::move(start)) {}
 
   /// Throws Error for a step that is out of order, or that could not work.
@@ -25,8 +28,9 @@ class Simulator {
   std::optional<Machine> guest;
 
  private:
+  struct Effects;
+
   void take_by_hand(const Step& step, Machine& here);
-  void take_in_windows(const Change& change);
   void install_package(const std::string& name, Machine& here);
   void restart();
 
@@ -36,4 +40,4 @@ class Simulator {
   std::optional<int> stream_;
 };
 
-}  // namespace gpuready
+}  // namespace gpuready::simulation

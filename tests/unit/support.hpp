@@ -24,7 +24,8 @@ inline Machine machine_with(const std::vector<int>& capabilities, std::string_vi
   machine.driver.kernel = Kernel{.module = KernelModule{version(driver)},
                                  .nodes = {"/dev/nvidia-uvm", "/dev/nvidia0", "/dev/nvidia1", "/dev/nvidiactl"}};
   machine.driver.cuda = DriverLibrary{.path = "/usr/lib/libcuda.so", .version = version(driver)};
-  machine.python = Python{.prefix = "/env", .interpreter = "/env/bin/python", .kind = "uv", .version = Version{3, 12}};
+  machine.python =
+      Python{.prefix = "/env", .interpreter = "/env/bin/python", .kind = Python::Kind::uv, .version = Version{3, 12}};
   machine.python_known = true;
   return machine;
 }

@@ -2,22 +2,22 @@
 
 #include <random>
 
+#include "base/encoding.hpp"
 #include "base/list.hpp"
 #include "diagnose/explain.hpp"
-#include "host/windows/code_page.hpp"
 #include "machine/snapshot/snapshot.hpp"
 #include "support.hpp"
 #include "transcript/clean.hpp"
 #include "transcript/scanner.hpp"
 #include "transcript/symptoms.hpp"
 
-namespace gpuready {
-namespace {
+namespace gpuready::transcript_test {
 
 Strings lines_read(std::string_view bytes, std::mt19937& random) {
   Strings result{""};
   LineReader reader([&](std::string_view piece, bool ends) {
-    result.back() += piece;
+    // The scanner drops the zeros of a long UTF-16 line that has no mark.
+    result.back() += replace_all(piece, {"\0", 1}, "");
     if (ends) result.emplace_back();
   });
   while (!bytes.empty()) {
@@ -72,9 +72,24 @@ TEST(Clean, KeepsWindowsPathsAndBracketsThatAreNoPrefix) {
   EXPECT_EQ(without_prefixes("01:00.0 VGA"), "01:00.0 VGA");
 }
 
-TEST(CodePage, GoesBothWays) {
-  EXPECT_EQ(from_code_page(932, "\x8E\x52\x93\x63"), "山田");
-  EXPECT_EQ(to_code_page(936, "页面"), "\xD2\xB3\xC3\xE6");
+TEST(LineReader, FindsUtf16ByItsLineEndAndReadsUtf8AfterAMark) {
+  using namespace std::string_literals;
+  std::mt19937 random(3);
+  // The first byte of 上 is a line feed.
+  EXPECT_EQ(lines_read("one\n\xA1\x8B\x0A\x4E\n\0two\n"s, random), (Strings{"one", "计上", "two"}));
+  const std::string appended = "a line that cmd.exe has appended";
+  EXPECT_EQ(lines_read("\xFF\xFE\x28\x57\x0A\x4E\n\0"s + appended + "\n", random), (Strings{"在上", appended}));
+}
+
+TEST(GarbledText, RestoresEveryPhraseOfTheTables) {
+  const Strings patterns = all_patterns(tables().causes());
+  GarbledText garbled(patterns);
+  for (const auto& match : Pattern(R"(([\x80-\xFF]{12,}))").all(join(patterns, " "), 1000)) {
+    const std::string line = "at " + match.groups[0] + " 1";
+    EXPECT_EQ(garbled.repair(line), line);
+    for (const char* page : {"CP1252", "CP437", "CP936"})
+      EXPECT_TRUE(contains(garbled.repair(convert_encoding(line, page)), match.groups[0])) << page << line;
+  }
 }
 
 TEST(Scanner, AnyJumbleOfKnownWordsAndBytesGetsAnAnswer) {
@@ -109,7 +124,8 @@ TEST(Scanner, AnyJumbleOfKnownWordsAndBytesGetsAnAnswer) {
     for (int i = 0; i < 20000; ++i) scanner.feed(pieces[random() % pieces.size()]);
     scanner.feed("\n\n\nnow in plain text, and long enough to show it: Torch not compiled with CUDA enabled\n");
     const Transcript transcript = scanner.finish();
-    const Findings findings = explain(Situation(tables(), transcript.machine), transcript.symptoms, true).findings;
+    const Findings findings =
+        explain(Situation(tables(), transcript.machine), transcript.symptoms, FactsFrom::text).findings;
     EXPECT_TRUE(any_of(findings, [](const Finding& finding) { return finding.id == "framework.cpu-build"; }));
     const std::string json = write_snapshot({.machine = transcript.machine});
     EXPECT_EQ(write_snapshot(find_snapshot(json).value()), json);
@@ -136,5 +152,4 @@ TEST(CauseTable, EveryPatternHasALiteralPartToFilterBy) {
   for (const int index : PatternSet(expressions).candidates("")) ADD_FAILURE() << patterns[index];
 }
 
-}  // namespace
-}  // namespace gpuready
+}  // namespace gpuready::transcript_test

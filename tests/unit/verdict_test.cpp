@@ -6,16 +6,16 @@
 #include "base/credentials.hpp"
 #include "base/format.hpp"
 #include "base/list.hpp"
-#include "config/workload.hpp"
-#include "diagnose/container/workload.hpp"
-#include "diagnose/rules.hpp"
+#include "config/container/workload.hpp"
+#include "config/requirements.hpp"
+#include "diagnose/container/image.hpp"
+#include "diagnose/python/python.hpp"
 #include "diagnose/toolkit/toolkit_fit.hpp"
-#include "plan/choices.hpp"
-#include "plan/python/steps.hpp"
+#include "plan/python/builds.hpp"
+#include "plan/subjects.hpp"
 #include "support.hpp"
 
-namespace gpuready {
-namespace {
+namespace gpuready::verdict_test {
 
 TEST(GpuNames, EveryNameInTheTableKeepsItsArchitectureAndItsVariant) {
   const GpuTable& gpus = tables().gpus;
@@ -51,8 +51,8 @@ TEST(OneVerdict, PlanDoctorAndContainerCheckAgreeOnEveryBuild) {
   int refused = 0;
   int accepted = 0;
   for (const auto& info : tables().frameworks.all()) {
-    // Chainer runs on CuPy, which is judged in its place.
-    for (const auto& build : info.id == "chainer" ? std::vector<FrameworkBuild>() : info.builds) {
+    // A framework that runs on another is judged through that one.
+    for (const auto& build : info.runs_on.empty() ? info.builds : std::vector<FrameworkBuild>()) {
       for (const int gpu : build.install.empty() ? std::vector<int>() : gpus) {
         const std::string& driver = drivers[random() % drivers.size()];
         if (gpu_support(tables(), version(driver), {gpu}) != GpuSupport::supported) continue;
@@ -62,12 +62,11 @@ TEST(OneVerdict, PlanDoctorAndContainerCheckAgreeOnEveryBuild) {
         machine.system.glibc.reset();
         machine.python.reset();
         const Situation bare(tables(), machine);
-        Refusal refusal;
-        const bool planned = !offered_builds(bare, info, {"==" + build.newest.str(), build.cuda}, refusal).empty();
+        const bool planned = !offered_builds(bare, info, {"==" + build.newest.str(), build.cuda}).choices.empty();
         ++(planned ? accepted : refused);
 
         std::string dockerfile = "FROM someone/base\nRUN pip install";
-        for (const auto& word : pip_arguments(bare, {&build, build.newest}, {})) dockerfile += " '" + word + "'";
+        for (const auto& word : pip_arguments(bare, info, {&build, build.newest}, {})) dockerfile += " '" + word + "'";
         Workload workload;
         read_dockerfile("/Dockerfile", dockerfile, {}, workload.services.emplace_back(), workload);
         ServiceAnswer answer;
@@ -76,7 +75,7 @@ TEST(OneVerdict, PlanDoctorAndContainerCheckAgreeOnEveryBuild) {
         machine.python = Python{
             .frameworks = {
                 {.id = info.id, .version = build.newest.str(), .build = Framework::Build::cuda, .cuda = build.cuda}}};
-        EXPECT_EQ(!any_of(framework_findings(Situation(tables(), machine), info, true), is_error), planned);
+        EXPECT_EQ(!any_of(framework_findings(Situation(tables(), machine), info, Asked::yes), is_error), planned);
       }
     }
   }
@@ -111,5 +110,4 @@ TEST(Credentials, OnlyPasswordsAndTokensAreHidden) {
     EXPECT_FALSE(has_credentials(plain)) << plain;
 }
 
-}  // namespace
-}  // namespace gpuready
+}  // namespace gpuready::verdict_test

@@ -1,9 +1,10 @@
-import subprocess
+import os
+from pathlib import Path
 
 import pytest
 
 from rig.installers import AT_LOGON, VARIABLES, exported
-from rig.wine import Wine
+from rig.wine import Wine, copied_prefix
 
 
 @pytest.fixture
@@ -12,9 +13,7 @@ def new_machine(tmp_path):
     machines = []
 
     def make(name):
-        if machines:
-            machines.pop().close()
-        machines.append(Wine(tmp_path / name))
+        machines.append(Wine(tmp_path / name, machines.pop() if machines else None))
         return machines[0]
 
     yield make
@@ -34,6 +33,8 @@ def users_registry(pc):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def desktop_has_started():
-    """The first call to the desktop has Wine drop the GPUs that it does not know from its registry."""
-    subprocess.run(["wine", "rundll32", "user32.dll,GetDesktopWindow"], check=False, capture_output=True, timeout=120)
+def own_prefix(worker_id):
+    """Each worker has its own copy of the prefix that `scripts/test --windows` prepares."""
+    original = Path(os.environ["WINEPREFIX"])
+    with copied_prefix(original, original.with_name(f"wine-{worker_id}")):
+        yield

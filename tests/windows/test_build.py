@@ -43,7 +43,10 @@ def test_build_enters_visual_studio_and_works_round_a_japanese_path(pc, tmp_path
         return json.loads(run("build", "課題.cu", "--json", "--no-live", cwd=project, **pc.options()).stdout)
 
     built = build()
-    assert built["built"] and built["toolchain"]["summary"] == "CUDA 10.2 with MSVC 14.0, for sm_30", str(built)
+    assert (
+        built["built"]
+        and built["toolchain"]["summary"] == "<toolchain_for_targets compiler=MSVC 14.0 cuda=10.2 targets=sm_30>"
+    ), str(built)
     assert [call for call in pc.calls if call.isascii() and re.search(r"code=sm_30 .*-o C:\\gpu\\", call)]
     assert (project / "課題.exe").read_bytes() == b"MZ\0program" and built["kernels"][0]["occupancy_percent"] == 75
     assert not build()["compiled"] and len(pc.calls) == 1

@@ -1,19 +1,18 @@
 """The real .exe, under Wine. `scripts/test --windows` prepares the prefix."""
 
 import json
-import os
 import subprocess
 import zipfile
 
 from rig.run import DATA
 from rig.venv import Venv
-from rig.wine import EXE, windows_path
+from rig.wine import EXE, windows_path, wine_variables
 
 
-def exe(*arguments, **variables):
+def exe(*arguments):
     result = subprocess.run(
         ["wine", EXE, *map(str, arguments), "--json"],
-        env=os.environ | variables,
+        env=wine_variables(),
         capture_output=True,
         timeout=120,
         check=False,

@@ -43,7 +43,7 @@ def restart(pc):
 def choose_password(guide, inside):
     """The tests have no terminal to ask at, so the run stops there, and goes on once the password is set."""
     guide.lines.insert(0, guide.lines[0])
-    assert "-u root passwd taro" in guide.type(1)
+    assert "<no_password_no_terminal distribution=Ubuntu-24.04 user=taro>" in guide.type(1)
     inside.sh("echo taro:Tsukue-42 | chpasswd")
 
 
@@ -71,15 +71,15 @@ def test_b_five_gpus_on_windows_server(pc, inside):
     inside.variables["STANDIN_GPUS"] = "89 " * 5
     guide = guide_on(pc.tool("nvidia-smi.exe", lambda _: (0, b"")), "B")
     blocked = run("setup", "torch", "docker", "--in", "wsl", "--yes", **pc.options())
-    assert blocked.stdout.startswith("Blocked") and "TCC" in blocked.stdout and pc.calls == []
-    assert "restart Windows" in guide.type(1) and sum(call.endswith("-dm 0") for call in pc.calls) == 5
+    assert blocked.stdout.startswith("<blocked_label>") and "<gpu_in_tcc_mode " in blocked.stdout and pc.calls == []
+    assert "<restart_windows>" in guide.type(1) and sum(call.endswith("-dm 0") for call in pc.calls) == 5
     pc.variables["STANDIN_TCC"] = 0
     assert guide.lines[1] in guide.type(1)
     restart(pc)
     choose_password(guide, inside)
     assert "source .venv/bin/activate" in guide.type()
     guide.lines[0] += " --bodies 1500"  # the stand-in computes on the CPU
-    assert "5 GPUs" in guide.type() and guide.lines == []
+    assert "<nbody_on_gpus bodies=1500 count=5 " in guide.type() and guide.lines == []
     assert "nvidia" in inside.sh("docker info") and "docker" in inside.sh("id taro")
 
 
@@ -112,7 +112,7 @@ def test_e_chainer_on_a_gtx_670(pc):
             return 0, "\n".join("==".join(path.stem.split("-")) for path in (pc.python / "").glob("*-info")).encode()
         elif "chainer" in arguments:
             figures = ["figure accuracy 0.9", f"figure seconds {6 if 'cpu' in arguments else 2}"]
-            return 0, "".join(f"@gpuready {line}\n" for line in ["begin work", *figures, "pass with cuDNN"]).encode()
+            return 0, "".join(f"@gpuready {line}\n" for line in ["begin work", *figures, "pass with_cudnn"]).encode()
         return 0, b""
 
     with_prompt(journey_e(pc, "30.0.14.7514"), "14.0")
@@ -127,11 +127,11 @@ def test_e_chainer_on_a_gtx_670(pc):
         pc.tool(name, answer, None)
     guide = guide_on(pc, "E", cwd=pc.write("tools/project/train.py") / "tools/project")
     text = guide.type(1)
-    assert "too new for CUDA 7.5" in text and text.endswith("gpuready fix chainer")
+    assert "<toolset_too_new cuda=7.5 " in text and text.endswith("gpuready fix chainer")
     text = guide.type()
     assert (
-        "Compiler Visual Studio 2015" in text
-        and "4 checks passed" in text
+        "<subject_compiler> Visual Studio 2015" in text
+        and "<checks_passed count=4>" in text
         and not any("BuildTools" in call for call in pc.calls)
     )
-    assert "3.00 times as fast as the CPU, with cuDNN" in guide.type() and guide.lines == []
+    assert "<speedup factor=3.00>, <with_cudnn>" in guide.type() and guide.lines == []

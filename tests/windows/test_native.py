@@ -41,20 +41,20 @@ def only_another_vendors_gpu(pc, broken):
     return (pc if broken else pc.gpu("RTX 4090")).doctor()
 
 
-@case("driver.missing", says="code 28", fix="nvidia.com/drivers")
+@case("driver.missing", says="<device_manager_code code=28 ", fix="<install_windows_driver ")
 def basic_display_adapter(pc, broken):
     report = pc.gpu("RTX 4090", **({"driver": None} if broken else {})).doctor()
     assert [gpu["architecture"] for gpu in report["gpus"]] == ["sm_89"]
     return report
 
 
-@case("driver.missing", says="nvcuda.dll")
+@case("driver.missing", says="<no_nvcuda>")
 def cuda_library_deleted(pc, broken):
     pc.gpu("RTX 4090")
     return (pc.remove("windows/system32/nvcuda.dll") if broken else pc).doctor("--no-live")
 
 
-@case("gpu.disabled", says="code 22", fix="Enable device")
+@case("gpu.disabled", says="<device_manager_code code=22 ", fix="<enable_gpus>")
 def disabled_in_device_manager(pc, broken):
     return pc.gpu("RTX 4090", flags=int(broken)).doctor("--no-live")
 
@@ -65,7 +65,12 @@ def driver_from_the_registry(pc, broken):
     return pc.doctor("--no-live")
 
 
-@case("windows.paging-file", says="16 GiB", fix="SystemPropertiesPerformance", severity="warning")
+@case(
+    "windows.paging-file",
+    says="<workers_reserve_memory size=16 GiB>",
+    fix="<let_windows_manage_paging>",
+    severity="warning",
+)
 def small_paging_file(pc, broken):
     files = [r"C:\pagefile.sys 512 1024"] if broken else [r"C:\pagefile.sys 512 1024", r"D:\pagefile.sys 0 0"]
     pc.key(rf"{SYSTEM}\Control\Session Manager\Memory Management", {"PagingFiles": files}, own=False)
@@ -80,7 +85,7 @@ def features_changed(pc, broken):
     return pc.gpu("RTX 4090").doctor()
 
 
-@case("windows.non-ascii-path", says="TEMP is", fix=r"$env:TMP = 'C:\gpu\temp'", severity="warning")
+@case("windows.non-ascii-path", says="<variable_is name=TEMP ", fix=r"$env:TMP = 'C:\gpu\temp'", severity="warning")
 def temporary_folder(pc, broken):
     pc.variables["TEMP"] = r"C:\Größe" if broken else r"C:\Size with blanks"
     return pc.gpu("RTX 4090").doctor()
@@ -94,7 +99,7 @@ def dll_that_windows_lacks(pc, broken):
 
 @case(
     "toolkit.conflict",
-    says="CUDA_PATH leads to CUDA 11.8",
+    says=f"<variable_selects cuda=CUDA 11.8 root=C:/{CUDA}11.8 variable=CUDA_PATH>",
     fix="$env:CUDA_PATH = 'C:\\Program Files",
     severity="warning",
 )
@@ -104,7 +109,7 @@ def cuda_path_against_path(pc, broken):
     return pc.doctor()
 
 
-@case("compiler.missing", says="no Visual Studio with C++", fix="BuildTools")
+@case("compiler.missing", says="<no_visual_studio>", fix="BuildTools")
 def studio_without_cxx(pc, broken):
     with_toolkit(pc).classic_studio("14.0", cxx=False)
     return (pc if broken else in_prompt(pc.studio("14.44.35207"), "14.44.35207")).doctor()
@@ -116,7 +121,7 @@ def cl_off_path(pc, broken):
     return (pc if broken else in_prompt(pc, "14.38.33130")).doctor()
 
 
-@case("compiler.unsupported", says="1910 to 1939, and this toolset's is 1944", fix="-vcvars_ver=14.38")
+@case("compiler.unsupported", says="<header_accepts_msvc newest=1939 oldest=1910 own=1944>", fix="-vcvars_ver=14.38")
 def prompt_of_the_wrong_toolset(pc, broken):
     with_toolkit(pc, "11.8").studio("14.38.33130", "14.44.35207")
     return in_prompt(pc, "14.44.35207" if broken else "14.38.33130").doctor()
@@ -129,7 +134,7 @@ def prompt_for_32_bits(pc, broken):
 
 @case(
     "compiler.vs-integration-missing",
-    says="CUDA 12.4.props",
+    says="<no_props_file cuda=CUDA 12.4 ",
     fix="xcopy.exe /y /i 'C:\\Program Files\\NVIDIA",
     severity="warning",
 )
@@ -151,7 +156,7 @@ def installer_of_cudnn_sets_no_path(pc, broken):
     return pc.doctor("cudnn")
 
 
-@case("cudnn.version-mismatch", says="ahead of PATH", fix=r"out of C:\windows\System32")
+@case("cudnn.version-mismatch", says="<from_windows_directory>", fix=r"directory=C:\windows\System32 file=")
 def stray_cudnn_in_system32(pc, broken):
     cudnn(with_toolkit(pc) / f"{CUDA}12.4/bin")
     cudnn(pc / ("windows/system32" if broken else "tools/old"), cuda="11.8")
@@ -159,7 +164,7 @@ def stray_cudnn_in_system32(pc, broken):
     return pc.doctor("cudnn")
 
 
-@case("cudnn.zlib-missing", says="zlibwapi.dll")
+@case("cudnn.zlib-missing", says="<no_zlibwapi>")
 def cudnn_8_without_zlib(pc, broken):
     cudnn(with_toolkit(pc, "11.8") / f"{CUDA}11.8/bin", "8.6.0" if broken else "8.9.7", "11.8")
     return pc.doctor("cudnn")
@@ -167,7 +172,7 @@ def cudnn_8_without_zlib(pc, broken):
 
 @case(
     "library.missing",
-    says="Python does not search PATH",
+    says="<python_ignores_path>",
     fix="$env:CUDA_PATH = 'C:\\Program Files\\NVIDIA GPU Computing Toolkit\\CUDA\\v12.4'",
 )
 def cupy_goes_by_cuda_path(pc, broken):
@@ -183,7 +188,9 @@ def torch_from_the_default_index(pc, broken):
     return pc.doctor()
 
 
-@case("framework.no-gpu-on-platform", says="2.10 was the last", fix="gpuready setup tensorflow --in wsl")
+@case(
+    "framework.no-gpu-on-platform", says="<last_windows_release version=2.10>", fix="gpuready setup tensorflow --in wsl"
+)
 def tensorflow_after_2_10(pc, broken):
     names = [
         "cudart64_110",
@@ -238,8 +245,8 @@ def test_journey_e(pc):
         ("windows.non-ascii-path", "warning"),
         ("compiler.missing", "warning"),
     ]
-    assert report.finding()["summary"] == "Visual Studio 2015 (toolset 14.0) is too new for CUDA 7.5"
-    assert "Install Visual Studio 2013" in report.fix() and "CUDA 10.2" in report.fix()
+    assert report.finding()["summary"] == "<toolset_too_new cuda=7.5 toolset=<toolset_title toolset=14.0 year=2015>>"
+    assert "<install_studio year=2013>" in report.fix() and "<or_keep_studio cuda=10.2>" in report.fix()
     assert "山田太郎" in report.evidence("windows.non-ascii-path")
     assert (report["driver"]["version"], report["cudnn"][0]["version"]) == ("353.90", "5.1.10")
 
@@ -257,7 +264,7 @@ def test_journey_e(pc):
             name, value = line[5:].split(" = ")
             pc.variables[name] = value.strip("'")
     assert problems()[1] == []
-    assert run("doctor", "--no-live", **pc.options()).stdout.endswith("No problem found.\n")
+    assert run("doctor", "--no-live", **pc.options()).stdout.endswith("<no_problem_found>\n")
 
 
 def test_a_snapshot_holds_no_trace_of_the_user(pc):
@@ -269,7 +276,7 @@ def test_a_snapshot_holds_no_trace_of_the_user(pc):
 
 
 def test_windows_11_and_server_are_told_apart(pc):
-    assert pc.system(26100).doctor().layer("system").startswith("Windows 11 Pro, build 26100")
+    assert pc.system(26100).doctor().layer("system").startswith("Windows 11 Pro, <build_number number=26100>")
     report = pc.system(26100, server=True).doctor()
     assert (report["windows"]["server"], report["windows"]["code_page"]) == (True, 1252)
 
@@ -277,7 +284,10 @@ def test_windows_11_and_server_are_told_apart(pc):
 def test_studios_that_only_the_registry_knows(pc):
     pc.write("tools/旧 VS/VC/bin/amd64/cl.exe").studio("14.29.30133", root="tools/vs").gpu("RTX 4090")
     pc.key(r"HKEY_LOCAL_MACHINE\Software\Wow6432Node\Microsoft\VisualStudio\SxS\VS7", {"12.0": "C:\\tools\\旧 VS\\"})
-    assert pc.doctor().layer("visual-studio") == "2013 (toolset 12.0); 2019 (toolset 14.29)"
+    assert pc.doctor().layer("visual-studio") == (
+        "<list_semicolon first=<studio_with_toolsets name=2013 toolsets=12.0> "
+        "second=<studio_with_toolsets name=2019 toolsets=14.29>>"
+    )
 
 
 def test_the_python_that_would_start(pc):

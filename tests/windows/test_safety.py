@@ -37,7 +37,7 @@ def do(pc, *arguments):
 def as_elevated(pc, *order):
     """Starts the program as the consent prompt does."""
     answer = run("--internal-change", "administrator", "0001-aa", *order, **pc.options()).stdout
-    return json.loads(answer.partition("receipt ")[2])
+    return json.loads(answer.partition("@gpuready result ")[2])
 
 
 def give_away(path):
@@ -53,12 +53,12 @@ def link_elsewhere(path):
 @pytest.mark.parametrize(
     "path, spoil, says",
     [
-        ("Program Files/gpuready", lambda path: None, ""),
-        ("Program Files/gpuready", lambda path: path.chmod(0o777), "can be changed by S-1-1-0"),
-        (f"{RECORDS}/1.json", lambda path: path.chmod(0o666), "can be changed by S-1-1-0"),
-        (RECORDS, give_away, "belongs to"),
-        ("Program Files/gpuready/records", link_elsewhere, "is a link"),
-        ("Program Files", lambda path: path.chmod(0o777), "Program Files can be changed by"),
+        ("Program Files/gpuready", lambda path: None, []),
+        ("Program Files/gpuready", lambda path: path.chmod(0o777), ["host.open_to_account", "S-1-1-0"]),
+        (f"{RECORDS}/1.json", lambda path: path.chmod(0o666), ["host.open_to_account", "S-1-1-0"]),
+        (RECORDS, give_away, ["host.foreign_owner"]),
+        ("Program Files/gpuready/records", link_elsewhere, ["host.is_junction"]),
+        ("Program Files", lambda path: path.chmod(0o777), ["host.open_to_account", 'Program Files"']),
     ],
     ids=["sound", "open folder", "open record", "other owner", "link", "open parent"],
 )
@@ -67,29 +67,33 @@ def test_records_that_a_user_could_have_written_are_not_undone(pc, path, spoil, 
     pc.write(f"{RECORDS}/1.json", json.dumps({"gpuready_records": 1, "records": [["folder", "C:/gpu/kept"]]}))
     spoil(pc / path)
     try:
-        receipt = as_elevated(pc, "1:0")
+        result = as_elevated(pc, "1:0")
     finally:
         (pc / "Program Files").chmod(0o755)
-    assert says in receipt["error"]
-    assert (receipt["done"], (pc / "gpu/kept").exists()) == ((0, True) if says else (1, False))
+    assert [part for part in says if part not in json.dumps(result["error_message"])] == []
+    assert (result["done"], (pc / "gpu/kept").exists()) == ((0, True) if says else (1, False))
 
 
 def test_an_elevated_process_runs_nothing_from_the_users_path(pc):
     pc.tool("nvidia-smi.exe", lambda _: (0, b""))
-    assert "not installed" in as_elevated(pc, "1:2", "use-wddm", "0000:01:00.0")["error"]
+    assert as_elevated(pc, "1:2", "use-wddm", "0000:01:00.0")["error_message"]["id"] == "changes.tool_not_installed"
     assert pc.calls == []
 
 
 @pytest.mark.parametrize(
     "answer, says",
-    [((0, PROCESSES), "blender.exe (process 77)"), ((0, b""), "may not see"), ((9, b""), "may not see")],
+    [
+        ((0, PROCESSES), r"<named_process id=77 name=C:\Program Files\Blender\blender.exe>"),
+        ((0, b""), "<smi_lists_none>"),
+        ((9, b""), "<smi_lists_none>"),
+    ],
     ids=["graphics", "none", "failure"],
 )
 def test_restarting_gpus_names_graphics_programs_and_never_promises_none(pc, answer, says):
     pc.gpu("RTX 4090").wsl().tool("nvidia-smi.exe", lambda arguments: answer if "-q" in arguments else (0, b""))
     text = do(pc, "--restart-gpus", "--dry-run").text()
     assert says in text
-    assert "every program of any user" in text
+    assert "<save_work_first " in text
 
 
 def test_fix_updates_wsl_first_and_does_not_call_a_distribution_without_an_account_done(pc):
@@ -101,9 +105,9 @@ def test_fix_updates_wsl_first_and_does_not_call_a_distribution_without_an_accou
     pc.gpu("RTX 4090").features("vmcompute", "HNS", "LxssManager").wsl_exe(wsl)
     report = do(pc, "wsl.missing")
     assert pc.calls == ["wsl.exe --update", "wsl.exe --install -d Ubuntu-24.04 --no-launch"]
-    assert "ends every program" in report["steps"][0]["summary"]
+    assert "<update_wsl>" in report["steps"][0]["summary"]
     assert report.status == 1
-    assert "type: wsl -d Ubuntu-24.04" in report["failures"][0]
+    assert "<distribution_has_no_account name=Ubuntu-24.04>" in report["failures"][0]
 
 
 @pytest.fixture
@@ -136,5 +140,5 @@ def test_a_users_folder_stays_off_the_machines_path_and_the_fix_is_not_called_do
     for _ in range(2):
         report = do(pc, "toolkit.too-old-for-gpu")
         assert (report.status, report["state"]) == (1, "paused")
-        assert "take that folder out" in report["waiting"][0]["summary"]
+        assert "<edit_machine_path " in report["waiting"][0]["summary"]
     assert machines_path(pc) == before

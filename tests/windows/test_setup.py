@@ -38,12 +38,12 @@ def problems_in_the_prepared_environment(pc):
     return [finding["id"] for finding in answer["findings"] if finding["severity"] != "note"]
 
 
-def test_fix_mends_journey_e_on_the_driver_of_its_day(pc):
+def test_fix_repairs_journey_e_on_the_driver_of_its_day(pc):
     """No newer toolkit runs there, and Visual Studio 2013 is behind a login."""
     before = exported(journey_e(pc, "10.18.13.5390"), VARIABLES)
     report = do(pc, "fix", "--no-live")
     assert (report.status, report["state"]) == (1, "paused"), report["failures"]
-    assert report["waiting"][0]["summary"].startswith("Install Visual Studio 2013")
+    assert "<install_studio year=2013>" in report["waiting"][0]["summary"]
     assert '"TEMP"="C:\\\\gpu\\\\temp"' in exported(pc, VARIABLES) and (pc / "gpu/temp").is_dir()
     assert do(with_prompt(pc, "12.0"), "fix", "--no-live").status == 0
     assert problems_in_the_prepared_environment(pc) == []
@@ -51,7 +51,7 @@ def test_fix_mends_journey_e_on_the_driver_of_its_day(pc):
     assert exported(pc, VARIABLES) == before and not (pc / "gpu/temp").exists()
 
 
-def test_fix_mends_journey_e_on_the_last_driver_for_its_card(pc):
+def test_fix_repairs_journey_e_on_the_last_driver_for_its_card(pc):
     """It keeps Visual Studio 2015, and changes the toolkit."""
 
     def install(_):
@@ -62,14 +62,14 @@ def test_fix_mends_journey_e_on_the_last_driver_for_its_card(pc):
     serves_installers(with_prompt(journey_e(pc, "30.0.14.7514"), "14.0"), {"cuda": "Someone Else"}).tool(
         installer, install, None
     )
-    assert "no valid signature of NVIDIA" in do(pc, "fix", "--no-live")["failures"][0]
+    assert f"<bad_signature file={installer} signer=NVIDIA Corporation>" in do(pc, "fix", "--no-live")["failures"][0]
     assert not any(call.startswith(installer) for call in pc.calls)
     report = do(serves_installers(pc), "fix", "--no-live")
     assert report.status == 0, report["failures"]
     call = next(call for call in pc.calls if call.startswith(installer))
     assert " -s -n nvcc_10.2 " in call and "driver" not in call.lower()
     assert problems_in_the_prepared_environment(pc) == []
-    assert "CUDA 10.2 stays" in do(pc, "undo")["left"][0]
+    assert "<cuda_stays version=10.2>" in do(pc, "undo")["left"][0]
 
 
 def test_the_path_is_merged_unexpanded_and_undo_keeps_later_entries(pc):
@@ -124,7 +124,7 @@ def test_from_a_bare_windows_to_pytorch_in_wsl_across_a_restart(pc):
         if command[0] == "wslpath":
             return 0, command[-1][2:].replace("\\", "/").encode() + b"\n"
         if "root" in arguments:
-            return 0, b'@gpuready receipt {"done": 1, "error": "", "left": []}'
+            return 0, b'@gpuready result {"done": 1, "error": null, "left": []}'
         result = subprocess.run([*prefix, *command], env=variables, capture_output=True, check=False)
         return result.returncode, result.stdout
 
@@ -152,14 +152,14 @@ def test_from_a_bare_windows_to_pytorch_in_wsl_across_a_restart(pc):
     assert resumed["next"][1:] == ["wsl -d Ubuntu-24.04", "cd ~/gpu-project", "source .venv/bin/activate"]
     assert list(inside.home.glob("gpu-project/.venv/lib/*/site-packages/torch"))
     assert do(pc, "setup", "torch", "--in", "wsl")["state"] == "unchanged"
-    assert "wsl --unregister Ubuntu-24.04" in " ".join(do(pc, "undo")["left"])
+    assert "<distribution_stays name=Ubuntu-24.04>" in " ".join(do(pc, "undo")["left"])
     assert contents(inside.home) == before | {"gpu-project": False}
 
 
 def test_blockers_come_before_any_change(pc):
     pc.system(20348, server=True).gpu("RTX 4090").wsl_exe(lambda _: (0, b"")).variables |= {"STANDIN_TCC": 1}
     report = do(pc, "setup", "torch", "docker")
-    assert (report["state"], pc.calls) == ("blocked", []) and "TCC" in report["steps"][0]["summary"]
+    assert (report["state"], pc.calls) == ("blocked", []) and "<gpu_in_tcc_mode " in report["steps"][0]["summary"]
     assert plan("torch", **pc.options())["conflict"] is None
 
 
@@ -169,11 +169,11 @@ def test_gpus_are_restarted_only_on_request_and_always_enabled_again(pc, disabli
     pc.tool("pnputil.exe", lambda arguments: (disabling_gives if arguments[0] == "/disable-device" else 0, b""))
     pc.tool("nvidia-smi.exe", lambda _: (0, b"4242, C:\\work\\train.exe\r\n"))
     assert (do(pc, "fix")["state"], pc.calls) == ("unchanged", [])
-    assert "train.exe (process 4242)" in do(pc, "fix", "--restart-gpus", "--dry-run").text()
+    assert r"<named_process id=4242 name=C:\work\train.exe>" in do(pc, "fix", "--restart-gpus", "--dry-run").text()
     pc.calls.clear()
     report = do(pc, "fix", "--restart-gpus")
     assert report["state"] == ("failed" if disabling_gives else "done")
-    assert ("has to restart" in str(report["failures"])) == (disabling_gives == 3010)
+    assert ("<gpu_in_use " in str(report["failures"])) == (disabling_gives == 3010)
     verbs = [call.split()[1] for call in pc.calls if not call.startswith("nvidia-smi")]
     assert verbs == ["--shutdown", *["/disable-device", "/enable-device"] * 2]
 

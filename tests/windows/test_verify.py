@@ -7,7 +7,7 @@ from rig.run import verify
 
 
 @pytest.fixture
-def climb(pc):
+def on_standin(pc):
     def run(*arguments, **variables):
         pc.variables |= variables
         return verify(*arguments, **pc.options())
@@ -17,12 +17,12 @@ def climb(pc):
 
 
 @pytest.mark.parametrize(
-    "scenario", [work.first_rung_passes, work.nbody_passes_on_five, work.training_agrees_with_the_cpu]
+    "scenario", [work.the_drivers_checks_pass, work.nbody_passes_on_five, work.training_agrees_with_the_cpu]
 )
-def test_work_passes(climb, scenario):
-    scenario(climb)
+def test_work_passes(on_standin, scenario):
+    scenario(on_standin)
 
 
 @pytest.mark.parametrize("kind", work.FAULTS)
-def test_a_fault_is_put_on_its_gpu(climb, kind):
-    work.fault_is_put_on_its_gpu(climb, kind)
+def test_a_fault_names_its_gpu(on_standin, kind):
+    work.fault_names_its_gpu(on_standin, kind)

@@ -56,29 +56,37 @@ def provider(pc, dll, chain):
     )
 
 
-@case("windows.build-too-old", says="19042", fix="21H2")
+@case("windows.build-too-old", says="<build_too_old build=19042 needed=19044>", fix="<update_windows>")
 def enough_for_wsl_but_not_its_gpu(pc, broken):
     return ready(pc).system(19042 if broken else 19044).doctor()
 
 
-@case("windows.virtualization-off", says="hypervisorlaunchtype", fix="bcdedit.exe /set hypervisorlaunchtype Auto")
+@case("windows.virtualization-off", says="<hypervisor_off_at_boot>", fix="bcdedit.exe /set hypervisorlaunchtype Auto")
 def hypervisor_off_in_the_boot_entry(pc, broken):
     options = f" NOEXECUTE=OPTIN  HYPERVISORLAUNCHTYPE={'OFF' if broken else 'AUTO'}"
     ready(pc).key(rf"{SYSTEM}\Control", {"SystemStartOptions": options}, own=False)
     return pc.doctor_if({"hypervisor_runs": True}, "wsl")
 
 
-@case("windows.virtualization-off", says="firmware", fix="VT-x")
+@case("windows.virtualization-off", says="<firmware_virtualization_off>", fix="<enable_virtualization>")
 def firmware_reads_off_also_under_a_hypervisor(pc, broken):
     return ready(pc).doctor_if({"hypervisor_runs": not broken, "firmware_allows_virtualization": False}, "wsl")
 
 
-@case("windows.feature-missing", says="Virtual Machine Platform is off", fix="/featurename:VirtualMachinePlatform")
+@case(
+    "windows.feature-missing",
+    says="<features_off names=Virtual Machine Platform>",
+    fix="/featurename:VirtualMachinePlatform",
+)
 def only_the_feature_that_old_guides_name(pc, broken):
     return pc.gpu("RTX 4090").distribution().features("LxssManager", *([] if broken else ["vmcompute"])).doctor("wsl")
 
 
-@case("windows.feature-missing", says="Windows Subsystem for Linux", fix="Microsoft-Windows-Subsystem-Linux")
+@case(
+    "windows.feature-missing",
+    says="<features_off names=Windows Subsystem for Linux>",
+    fix="Microsoft-Windows-Subsystem-Linux",
+)
 def windows_11_needs_one_feature(pc, broken):
     return pc.system(19045 if broken else 22631).gpu("RTX 4090").distribution().features("vmcompute").doctor("wsl")
 
@@ -98,7 +106,7 @@ def wsl_exempt_from_providers(pc, broken):
     return pc.doctor()
 
 
-@case("windows.winsock-conflict", says="サポートされていません", fix="netsh winsock reset")
+@case("windows.winsock-conflict", says="サポートされていません", fix="<remove_winsock_provider>")
 def wsl_fails_in_japanese(pc, broken):
     return (fails(ready(pc), "0x8007273d") if broken else starts(ready(pc))).doctor(*INSIDE)
 
@@ -130,7 +138,7 @@ def switched_off_in_wslconfig(pc, broken):
     return ready(pc).wslconfig(f"[WSL2]\r\n{'' if broken else '# '}GpuSupport = false\r\n".encode("utf-16")).doctor()
 
 
-@case("wsl.gpu-not-forwarded", says="TCC", fix="nvidia-smi.exe -i 0000:e4:00.0 -dm 0")
+@case("wsl.gpu-not-forwarded", says="<gpu_in_tcc_mode ", fix="nvidia-smi.exe -i 0000:e4:00.0 -dm 0")
 def five_gpus_in_tcc_mode(pc, broken):
     ready(pc.system(20348, server=True), 5).variables["STANDIN_TCC"] = 5 if broken else 0
     report = starts(pc, STANDIN_GPUS="" if broken else "89 " * 5, STANDIN_CUDA="100" if broken else "0").doctor(*INSIDE)
@@ -138,7 +146,12 @@ def five_gpus_in_tcc_mode(pc, broken):
     return report
 
 
-@case("wsl.multi-gpu-init", says="Windows 5, WSL 5, CUDA 0: 5 vanish between WSL and CUDA", fix="CUDA_VISIBLE_DEVICES")
+@case(
+    "wsl.multi-gpu-init",
+    says="counts=<gpus_at number=5 place=Windows>, <gpus_at number=5 place=WSL>, <gpus_at number=0 place=CUDA> "
+    "losses=<gpus_lost_between count=5 inner=CUDA outer=WSL>",
+    fix="<add_gpus_one_by_one>",
+)
 def five_gpus_seen_as_none(pc, broken):
     """Journey B."""
     return starts(
@@ -146,18 +159,22 @@ def five_gpus_seen_as_none(pc, broken):
     ).doctor(*INSIDE)
 
 
-@case("wsl.memory-limit", says="swap=0", fix="Remove swap=0", severity="warning")
+@case("wsl.memory-limit", says="swap=0", fix="<drop_wsl_swap>", severity="warning")
 def speed_tuning_from_a_guide(pc, broken):
     return ready(pc).wslconfig(f"\ufeff[wsl2]\r\nmemory=8GB\r\nswap={'0' if broken else '2GB'} # faster\r\n").doctor()
 
 
-@case("wsl.memory-limit", says="no unit means bytes", severity="warning")
+@case("wsl.memory-limit", says="<file_sets_memory ", severity="warning")
 def memory_without_a_unit(pc, broken):
     return ready(pc).wslconfig("[wsl2]\nmemory=8" + ("" if broken else "G")).doctor()
 
 
-@case("wsl.config-invalid", says="line 3: 8.5GB is not a size", severity="warning")
-def size_that_wsl_passes_over(pc, broken):
+@case(
+    "wsl.config-invalid",
+    says="fault=<wsl_bad_size value=8.5GB> place=<source_line file=C:/users/taro/.wslconfig line=3>",
+    severity="warning",
+)
+def size_that_wsl_ignores(pc, broken):
     return (
         ready(pc)
         .wslconfig(f"# mine\n[wsl2]\nmemory={'8.5GB' if broken else '8704MB'}\nnetworkingMode=mirrored\n")
@@ -185,13 +202,13 @@ def docker_desktop_on_server(pc, broken):
     )
 
 
-@case("container.toolkit-outdated", says="4.31", fix="Update Docker Desktop")
+@case("container.toolkit-outdated", says="4.31", fix="<update_program name=Docker Desktop>")
 def docker_desktop_older_than_the_driver(pc, broken):
     entry = r"HKEY_LOCAL_MACHINE\Software\Microsoft\Windows\CurrentVersion\Uninstall\Docker Desktop"
     return ready(pc).key(entry, {"DisplayVersion": "4.29.0" if broken else "4.31.1"}).doctor("docker")
 
 
-@case("container.desktop-unsupported", says="Hyper-V", fix="WSL 2 based engine")
+@case("container.desktop-unsupported", says="<desktop_on_hyper_v>", fix="<turn_on_wsl_engine>")
 def docker_desktop_on_hyper_v(pc, broken):
     ready(pc).write("Program Files/Docker/Docker/Docker Desktop.exe")
     pc.write("gpu/Docker/settings-store.json", '{"WslEngineEnabled": %s}' % ("false" if broken else "true"))
@@ -216,7 +233,7 @@ def test_journey_a_on_the_windows_side(pc):
         "windows.build-too-old", "windows.virtualization-off", "windows.feature-missing", "wsl.missing",
         "windows.winsock-conflict", "wsl.memory-limit",
     ]  # fmt: skip
-    assert "batch size small. Mixed precision only saves memory" in report.finding("gpu.small-memory")["summary"]
+    assert "<small_gpu_without_tensor_cores " in report.finding("gpu.small-memory")["summary"]
 
 
 def test_a_machine_that_does_not_use_wsl_is_not_told_of_it(pc):
@@ -240,10 +257,12 @@ def test_verify_runs_inside_the_distribution(pc):
 
 def test_what_cannot_be_examined_is_refused(pc):
     options = starts(ready(pc)).options()
-    assert "only Ubuntu-24.04" in refused("doctor", "--wsl", "Debian", **options)
-    assert "/no/env: no such file" in refused("doctor", *INSIDE, "--python", "/no/env", **options)
+    assert "<no_such_distribution installed=Ubuntu-24.04 name=Debian>" in refused(
+        "doctor", "--wsl", "Debian", **options
+    )
+    assert "<python_missing path=/no/env>" in refused("doctor", *INSIDE, "--python", "/no/env", **options)
     (pc.scratch / "道具 箱/gpuready-linux").unlink()
-    assert "gpuready-linux" in refused("doctor", *INSIDE, **options)
+    assert "<linux_program_missing " in refused("doctor", *INSIDE, **options)
 
 
 def test_a_compose_file_on_a_windows_drive(pc):
@@ -275,4 +294,4 @@ def test_wsl_reads_the_output_of_wines_own_reg_and_cmd(pc, tmp_path):
         19042,
         True,
     )
-    assert "/mnt/c/users/山田太郎/.wslconfig, line 2" in report.evidence("wsl.config-invalid")
+    assert "file=/mnt/c/users/山田太郎/.wslconfig line=2" in report.evidence("wsl.config-invalid")

@@ -1,55 +1,47 @@
 // A container from inside. Its missing GPU and its driver files are judged with the driver's libraries.
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "diagnose/rules.hpp"
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
+namespace {
 
-using namespace remedy;
+Verdict driver_files_left_out(const Situation& situation) {
+  const auto& call = situation.machine.driver.cuda_call;
+  if (!situation.machine.wsl || !call || !call->returned(500)) return std::nullopt;
+  const ContainerTable& table = situation.knowledge.containers;
+  return make_finding(
+      "container.toolkit-outdated", msg::engine_left_out_files(), msg::cuinit_symbol_not_found(),
+      Advice{msg::update_toolkit_or_desktop({.desktop = table.wsl_desktop, .toolkit = table.wsl_toolkit})});
+}
 
-Verdict container_fault(const Situation& situation) {
-  const Machine& machine = situation.machine;
-  const Driver& driver = machine.driver;
-  if (!machine.system.in_container || machine.from_text || driver.proven()) return std::nullopt;
-  if (machine.wsl && driver.cuda_call && driver.cuda_call->returned(500)) {
-    const ContainerTable& table = situation.knowledge.containers;
-    return Finding{
-        "container.toolkit-outdated",
-        "The engine did not pass in every file of this Windows driver",
-        {"cuInit fails with error 500, named symbol not found"},
-        {Advice{
-            strf("On the host, update the NVIDIA Container Toolkit to {} or later, or Docker Desktop to {} or later.",
-                 table.wsl_toolkit.str(), table.wsl_desktop.str())}}};
-  }
+Verdict nodes_forbidden(const Situation& situation) {
+  const Driver& driver = situation.machine.driver;
   if (!driver.kernel || !has(driver.kernel->nodes, "/dev/nvidiactl") || !driver.nvml_call ||
       !driver.nvml_call->returned(999))
     return std::nullopt;
-  return Finding{"container.lost-gpu",
-                 "This container has the GPU's device nodes, and may not use them",
-                 {"/dev/nvidiactl exists, and NVML fails with Unknown Error"},
-                 {Advice{"Start the container again. If it never worked, run gpuready doctor docker on the host."},
-                  Advice{"To prevent it, ask for the GPU through CDI: --device nvidia.com/gpu=all"}}};
+  return make_finding("container.lost-gpu", msg::container_nodes_forbidden(), msg::nvml_unknown_error(),
+                      Advice{msg::restart_container()}, Advice{msg::ask_through_cdi()});
 }
 
-Verdict shared_memory_small(std::uint64_t size, const std::string& evidence, const std::string& cure) {
+}  // namespace
+
+Verdict container_fault(const Situation& situation) {
+  const Machine& machine = situation.machine;
+  if (!machine.system.in_container || machine.from_text || machine.driver.proven()) return std::nullopt;
+  return first_of({driver_files_left_out, nodes_forbidden}, situation);
+}
+
+Verdict shared_memory_small(std::uint64_t size, Message evidence, Message advice) {
   constexpr std::uint64_t enough = 256U << 20U;
   if (size >= enough) return std::nullopt;
-  return Finding{"container.shm-small",
-                 strf("/dev/shm has only {}, which is too little for a data loader's workers", format_size(size)),
-                 {evidence},
-                 {Advice{cure}},
-                 Severity::warning};
+  return make_finding("container.shm-small", msg::shm_too_small(format_size(size)), std::move(evidence),
+                      Advice{std::move(advice)}, Severity::warning);
 }
 
 Findings container_findings(const Situation& situation) {
-  const Machine& machine = situation.machine;
-  const auto& size = machine.system.shared_memory;
-  const auto finding =
-      size ? shared_memory_small(*size, "that is its size in /proc/mounts",
-                                 "Start the container with --shm-size=2g, or in Compose with shm_size: 2gb.")
-           : std::nullopt;
-  if (!finding) return {};
-  return {as(machine.python && !machine.python->frameworks.empty() ? Severity::warning : Severity::note, *finding)};
+  const auto& size = situation.machine.system.shared_memory;
+  const auto found = size ? shared_memory_small(*size, msg::size_in_mounts(), msg::start_with_shm_size()) : Verdict();
+  if (!found) return {};
+  return {with_severity(situation.frameworks().empty() ? Severity::note : Severity::warning, *found)};
 }
 
 }  // namespace gpuready

@@ -1,22 +1,11 @@
-// Whether what an image holds can use the host's GPUs under the host's driver.
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "diagnose/container/image_build.hpp"
-#include "diagnose/container/image_frameworks.hpp"
-#include "diagnose/container/workload.hpp"
-#include "diagnose/rules.hpp"
+#include "diagnose/container/image.hpp"
+
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
 namespace {
 
-using namespace remedy;
-
-std::string variable(const Service& service, const std::string& name) {
-  return service.variables.contains(name) ? service.variables.at(name) : "";
-}
-
-/// An image's compat library lifts the driver's CUDA version only for a data-centre card outside WSL.
+/// An image's compat library raises the driver's CUDA version only for a data-centre card outside WSL.
 bool takes_compat(const Situation& host) {
   return host.driver.platform != DriverPlatform::windows && !host.gpus.empty() &&
          !any_of(host.gpus, [&](const Gpu& gpu) {
@@ -24,8 +13,8 @@ bool takes_compat(const Situation& host) {
          });
 }
 
-/// One term, such as cuda>=12.4 or brand=tesla.
-std::optional<bool> holds(const Situation& host, const std::string& term) {
+/// Whether the host meets one term, such as cuda>=12.4 or brand=tesla. Nothing if the facts cannot tell.
+std::optional<bool> meets_term(const Situation& host, const std::string& term) {
   const auto start = std::min(term.find_first_of("<>=!"), term.size());
   const auto end = std::min(term.find_first_not_of("<>=!", start), term.size());
   const std::string name = term.substr(0, start);
@@ -38,19 +27,33 @@ std::optional<bool> holds(const Situation& host, const std::string& term) {
     return product.starts_with("sm_") ? std::nullopt
                                       : std::optional(!value.starts_with("geforce") && !value.starts_with("titan"));
   }
-  const auto own = name == "cuda"     ? host.driver.cuda
-                   : name == "driver" ? host.driver.version
-                   : name == "arch" && host.oldest_gpu()
-                       ? Version::parse(host.oldest_gpu().value_or(ComputeCapability()).str())
-                       : std::nullopt;
+  std::optional<Version> own;
+  if (name == "cuda") own = host.driver.cuda;
+  if (name == "driver") own = host.driver.version;
+  if (const auto oldest = host.oldest_gpu(); name == "arch" && oldest) own = Version::parse(oldest->str());
   if (!own || !Version::parse(value)) return std::nullopt;
   return satisfies(*own, (relation == "=" ? "==" : relation) + value);
 }
 
-/// What the name tells, corrected by the image's own variables.
+/// Whether NVIDIA_REQUIRE_CUDA lets a container start. Nothing if the facts cannot tell.
+std::optional<bool> meets_requirement(const Situation& host, const std::string& requirement) {
+  // Blanks mean or, and commas mean and.
+  std::optional<bool> met = words(requirement).empty();
+  for (const auto& choice : words(requirement)) {
+    std::optional<bool> all = true;
+    for (const auto& term : words(choice, ",")) {
+      if (const auto one = meets_term(host, term); all != false && one != true) all = one;
+    }
+    if (met != true && all != false) met = all;
+  }
+  return met;
+}
+
+/// Returns what an image's name shows, corrected by the image's own variables.
 ImageInfo contents_of(const Knowledge& knowledge, const Service& service) {
   ImageInfo info = knowledge.containers.image(service.image);
-  if (const auto stated = Version::parse_prefix(variable(service, "CUDA_VERSION")); stated && service.local)
+  if (const auto stated = Version::parse_prefix(variable_of(service, "CUDA_VERSION").value_or(""));
+      stated && service.local)
     info.cuda = stated->first(2);
   if (service.added_cuda) info.cuda = service.added_cuda;
   const bool opened = service.local && service.local->contents;
@@ -62,38 +65,38 @@ ImageInfo contents_of(const Knowledge& knowledge, const Service& service) {
 
 Verdict name_withdrawn(const Service& service, const ImageInfo& info) {
   if (info.instead.empty() || service.local) return std::nullopt;
-  const bool sure = info.instead == "cuda";
-  return Finding{"container.image-tag-missing",
-                 strf("{} is not an image that its vendor {}", service.image, sure ? "offers" : "documents"),
-                 {strf("{}: {}", service.image_place.str(), info.why)},
-                 {sure ? Remedy(ChooseImage{"", info.parts, info.cuda}) : Advice{"Use " + info.instead}}};
+  const Messages evidence{msg::at_line({.place = service.image_place.describe(), .text = info.why})};
+  if (info.instead == "cuda")
+    return make_finding("container.image-tag-missing", msg::image_not_offered(service.image), evidence,
+                        ChooseImage{"", info.parts, info.cuda});
+  return make_finding("container.image-tag-missing", msg::image_not_documented(service.image), evidence,
+                      Advice{msg::use_image(info.instead)});
 }
 
 Verdict too_new(const Situation& host, const Service& service, const ImageInfo& info) {
-  std::string requirement = variable(service, "NVIDIA_REQUIRE_CUDA");
+  std::string requirement = variable_of(service, "NVIDIA_REQUIRE_CUDA").value_or("");
   const bool by_name =
       !service.variables.contains("NVIDIA_REQUIRE_CUDA") && info.cuda && info.states_need && !service.local;
   if (by_name) requirement = "cuda>=" + info.cuda.value_or(Version()).str();
-  const bool waived = has(Strings{"1", "true"}, lower(variable(service, "NVIDIA_DISABLE_REQUIRE"))) ||
+  const bool waived = has(Strings{"1", "true"}, lower(variable_of(service, "NVIDIA_DISABLE_REQUIRE").value_or(""))) ||
                       (service.request && service.request->way == GpuRequest::Way::cdi);
   const bool has_compat = info.states_need || contains(requirement, "brand=");
-  const bool lifted = has_compat && takes_compat(host) && host.driver.version &&
+  const bool raised = has_compat && takes_compat(host) && host.driver.version &&
                       has(host.knowledge.containers.compat_branches, host.driver.version->major_part());
-  const bool refused = !waived && !(by_name && lifted) && meets_requirement(host, requirement) == false;
-  const bool fails = info.cuda && !lifted && too_old_for_cuda(host.knowledge, host.driver, *info.cuda);
-  const bool leans_on_compat = by_name && lifted && meets_requirement(host, requirement) == false;
-  if (!refused && !fails && !leans_on_compat) return std::nullopt;
-  const auto cuda = info.cuda ? info.cuda : Version::parse_prefix(after(requirement, "cuda>="));
-  return Finding{
+  const bool refused = !waived && !(by_name && raised) && meets_requirement(host, requirement) == false;
+  const bool fails = info.cuda && !raised && too_old_for_cuda(host.knowledge, host.driver, *info.cuda);
+  const bool needs_compat = by_name && raised && meets_requirement(host, requirement) == false;
+  if (!refused && !fails && !needs_compat) return std::nullopt;
+  const Version cuda =
+      (info.cuda ? info.cuda : Version::parse_prefix(after(requirement, "cuda>="))).value_or(Version());
+  const Message place = service.image_place.describe();
+  return make_finding(
       "container.image-too-new",
-      service.image + (refused || fails ? " needs a newer driver" : " runs here only through its compat library"),
-      {strf("{}: {}", service.image_place.str(),
-            refused ? strf("it starts only with {}", before(requirement, " "))
-                    : "it holds CUDA " + cuda.value_or(Version()).str()),
-       "this machine has " + host.describe_driver()},
-      {ChooseImage{info.framework, info.parts},
-       Advice{strf("Or keep the image, and update the driver to one for CUDA {}.", cuda.value_or(Version()).str())}},
-      refused || fails ? Severity::error : Severity::warning};
+      refused || fails ? msg::image_needs_newer_driver(service.image) : msg::image_needs_compat(service.image),
+      refused ? msg::image_requires({.place = place, .requirement = before(requirement, " ")})
+              : msg::image_contains_cuda({.cuda = cuda, .place = place}),
+      msg::machine_has(host.describe_driver()), ChooseImage{info.framework, info.parts},
+      Advice{msg::keep_image_update_driver(cuda)}, error_if(refused || fails));
 }
 
 /// With `alone`, the image holds no framework, so its own CUDA is what it is for.
@@ -101,54 +104,51 @@ Verdict wrong_for_gpu(const Situation& host, const Service& service, const Image
   const auto targets = info.cuda ? host.knowledge.cuda.targets_of(*info.cuda) : std::nullopt;
   for (const auto& gpu : targets && !targets->empty() ? host.gpus : std::vector<Gpu>()) {
     if (!gpu.capability || has(*targets, *gpu.capability)) continue;
-    const Strings evidence{strf("{}: CUDA {} is for {} to {}", service.image_place.str(),
-                                info.cuda.value_or(Version()).str(), targets->front().sm(), targets->back().sm())};
+    const Messages evidence{msg::image_cuda_targets({.cuda = *info.cuda,
+                                                     .newest = targets->back().sm(),
+                                                     .oldest = targets->front().sm(),
+                                                     .place = service.image_place.describe()})};
     const ChooseImage other{info.framework, info.parts};
     if (*gpu.capability < targets->front())
-      return Finding{"toolkit.dropped-gpu",
-                     strf("The CUDA of {} no longer supports {}", service.image, host.describe(gpu)),
-                     evidence,
-                     {other}};
+      return make_finding("toolkit.dropped-gpu",
+                          msg::image_dropped_gpu({.gpu = host.describe(gpu), .image = service.image}), evidence, other);
     // Cubins of the same major architecture run as they are. Beyond that, only PTX may.
-    const bool akin = targets->back().major_part() == gpu.capability->major_part();
+    const bool same_major = targets->back().major_part() == gpu.capability->major_part();
     const bool compiles = info.parts == "devel";
-    if (akin && !compiles) continue;
-    const bool fails = alone && (compiles || cuda_failure(host.knowledge, *info.cuda, true, *gpu.capability));
-    const Severity otherwise = akin ? Severity::note : Severity::warning;
-    return Finding{"toolkit.too-old-for-gpu",
-                   strf("The CUDA of {} is older than {}", service.image, host.describe(gpu)),
-                   evidence,
-                   {other},
-                   fails ? Severity::error : otherwise};
+    if (same_major && !compiles) continue;
+    const bool fails =
+        alone && (compiles || cuda_failure(host.knowledge, *info.cuda, CudaMatch::any_minor, *gpu.capability));
+    const Severity otherwise = same_major ? Severity::note : Severity::warning;
+    return make_finding("toolkit.too-old-for-gpu",
+                        msg::image_older_than_gpu({.gpu = host.describe(gpu), .image = service.image}), evidence, other,
+                        fails ? Severity::error : otherwise);
   }
   return std::nullopt;
 }
 
-Finding driver_inside(Strings evidence) {
-  return {"container.driver-in-image",
-          "The image holds a driver, which clashes with the one that the engine mounts",
-          std::move(evidence),
-          {Advice{"Install no driver in an image, and do not commit one that ran with the GPU. For nvcc, take "
-                  "cuda-toolkit-X-Y or a devel image."}}};
+Finding driver_inside(Messages evidence, Severity severity = Severity::error) {
+  return make_finding("container.driver-in-image", msg::driver_in_image(), std::move(evidence),
+                      Advice{msg::install_no_driver_in_image()}, severity);
 }
 
 Verdict installs_driver(const Situation& host, const Service& service) {
   Strings packages = host.knowledge.platforms.driver_packages;
   append(packages, {"cuda", "cuda-1*", "cuda-runtime-*"});
+  const auto is_package_manager = [](const std::string& word) {
+    return matches_any({"apt", "apt-get", "dnf", "yum", "zypper"}, file_name(word));
+  };
   for (const auto& command : service.commands) {
+    const bool package = has(command.words, "install") && any_of(command.words, is_package_manager);
     for (const auto& word : command.words) {
-      const bool package = installs(command, {"apt", "apt-get", "dnf", "yum", "zypper"});
       const bool driver = (package && matches_any(packages, before(word, "="))) ||
                           (wildcard_match("*NVIDIA-Linux-*.run", word) && !has(command.words, "-x") &&
                            !has(command.words, "--extract-only") &&
                            (&word == command.words.data() || command.words[0].ends_with("sh")));
       if (driver)
-        return as(command.conditional ? Severity::warning : Severity::error,
-                  driver_inside({strf("{} installs {}", command.place.str(), word)}));
+        return driver_inside({msg::line_installs({.place = command.place.describe(), .what = word})},
+                             error_if(!command.conditional));
       if (package && word == "nvidia-cuda-toolkit")
-        return as(Severity::warning,
-                  driver_inside(
-                      {command.place.str() + " installs nvidia-cuda-toolkit, which pulls in the driver's libraries"}));
+        return driver_inside({msg::line_installs_distribution_toolkit(command.place.describe())}, Severity::warning);
     }
   }
   return std::nullopt;
@@ -156,81 +156,73 @@ Verdict installs_driver(const Situation& host, const Service& service) {
 
 Verdict lacks_nvcc(const Service& service, const ImageInfo& info) {
   if (info.parts != "base" && info.parts != "runtime") return std::nullopt;
+  const Strings adds_nvcc{"*cuda-nvcc*",       "*cuda-toolkit*",  "cuda-compiler*",    "cuda-minimal-build*",
+                          "/usr/local/cuda*/", "/usr/local/cuda", "/usr/local/cuda-*", "*/bin/nvcc"};
   for (const auto& command : service.commands) {
-    if (any_of(command.words, [](const std::string& word) {
-          return matches_any({"*cuda-nvcc*", "*cuda-toolkit*", "cuda-compiler*", "cuda-minimal-build*",
-                              "/usr/local/cuda*/", "/usr/local/cuda", "/usr/local/cuda-*", "*/bin/nvcc"},
-                             word);
-        }))
-      break;
+    if (any_of(command.words, [&](const std::string& word) { return matches_any(adds_nvcc, word); })) break;
     if (!command.words.empty() && command.words[0] == "nvcc" && !command.conditional)
-      return Finding{"toolkit.missing",
-                     strf("A {} image has no nvcc", info.parts),
-                     {command.place.str() + " calls it"},
-                     {ChooseImage{"", "devel", info.cuda}}};
+      return make_finding("toolkit.missing", msg::image_has_no_nvcc(info.parts),
+                          msg::line_calls_it(command.place.describe()), ChooseImage{"", "devel", info.cuda});
   }
   return std::nullopt;
 }
 
 Verdict driver_files(const Machine& inside) {
-  Strings evidence;
+  Messages evidence;
   std::vector<DriverLibrary> libraries = inside.driver.copies;
   for (const auto& library : {inside.driver.cuda, inside.driver.nvml}) {
     if (library) libraries.push_back(*library);
   }
   for (const auto& library : libraries) {
     if (library.kind == DriverLibrary::Kind::driver || library.kind == DriverLibrary::Kind::damaged)
-      add_once(evidence, "it has " + library.path);
+      add_once(evidence, msg::image_has_file(library.path));
   }
   return evidence.empty() ? Verdict() : driver_inside(evidence);
 }
 
-/// The start with the GPU is the proof.
-Verdict failed_start(const Situation& host, const Service& service, const LocalImage& image, ServiceAnswer& answer) {
-  if (!image.gpu_failure.empty()) {
-    return Finding{"container.toolkit-missing",
-                   strf("The engine cannot start {} with the GPU", service.image),
-                   {image.gpu_failure},
-                   {Advice{"Give that message to gpuready explain."}}};
+/// Fires if the build is sure to install from a file that could not be read.
+Verdict unread_requirements(const Service& service) {
+  Messages evidence;
+  for (const auto& install : service.installs) {
+    for (const auto& [file, reason] : install.conditional ? std::vector<Unknown>() : install.unread)
+      evidence.push_back(msg::line_needs_file({.file = file, .place = install.place.describe(), .reason = reason}));
   }
+  if (evidence.empty()) return std::nullopt;
+  return make_finding("container.requirements-unread", msg::requirements_unread(), evidence,
+                      Advice{msg::copy_requirements()}, Advice{msg::check_built_image()});
+}
+
+/// Judges the start of a local image with the GPU, and fills in the answer's counts.
+Verdict failed_start(const Situation& host, const Service& service, const LocalImage& image, ServiceAnswer& answer) {
+  if (!image.gpu_failure.empty())
+    return make_finding("container.toolkit-missing", msg::image_fails_with_gpu(service.image), image.gpu_failure,
+                        Advice{msg::explain_that_message()});
   if (!image.with_gpu) return std::nullopt;
   const Situation inside(host.knowledge, *image.with_gpu);
   answer.counts = gpu_counts(host, inside);
   Verdict fault = startup_fault(inside);
   if (answer.counts.back().count == 0 && (!fault || inside.machine.driver.proven()))
-    fault = Finding{"container.no-gpu-requested",
-                    "The container asks for the GPUs, and gets none",
-                    {},
-                    {Advice{"Start it by hand, and give nvidia-smi's output to gpuready explain."}}};
+    fault =
+        make_finding("container.no-gpu-requested", msg::container_gets_no_gpus(), Advice{msg::explain_smi_output()});
   if (!fault) return fault;
   fault->evidence.push_back(describe_counts(answer.counts));
   std::erase_if(fault->remedies, [](const Remedy& remedy) { return !std::holds_alternative<Advice>(remedy); });
-  if (fault->remedies.empty()) fault->remedies = {Advice{"Inside the container, gpuready doctor prints the commands."}};
+  if (fault->remedies.empty()) fault->remedies = {Advice{msg::run_doctor_inside()}};
   return fault;
 }
 
 }  // namespace
 
-std::optional<bool> meets_requirement(const Situation& host, const std::string& requirement) {
-  // Blanks mean or, and commas mean and.
-  std::optional<bool> met = words(requirement).empty();
-  for (const auto& choice : words(requirement)) {
-    std::optional<bool> all = true;
-    for (const auto& term : words(choice, ",")) {
-      if (const auto one = holds(host, term); all != false && one != true) all = one;
-    }
-    if (met != true && all != false) met = all;
-  }
-  return met;
+std::optional<std::string> variable_of(const Service& service, const std::string& name) {
+  return service.variables.contains(name) ? std::optional(service.variables.at(name)) : std::nullopt;
 }
 
 Findings image_findings(const Situation& host, const Service& service, ServiceAnswer& answer) {
   const ImageInfo info = contents_of(host.knowledge, service);
   const bool opened = service.local && service.local->contents;
   ImageFrameworks frameworks = judge_image_frameworks(host, service, info);
-  Strings holds{info.cuda ? "CUDA " + info.cuda->str() : ""};
-  append(holds, frameworks.titles);
-  answer.holds = listed(holds);
+  answer.holds = list_of({versioned("CUDA", info.cuda), list_of(verbatim(frameworks.titles))});
+  answer.uses_shared_memory = frameworks.uses_shared_memory;
   answer.unknowns = frameworks.unknowns;
 
   Findings findings;
@@ -239,32 +231,31 @@ Findings image_findings(const Situation& host, const Service& service, ServiceAn
   add(findings, opened ? driver_files(*service.local->contents) : installs_driver(host, service));
   add(findings, lacks_nvcc(service, info));
   const bool alone = frameworks.titles.empty() && frameworks.unknowns.empty();
-  const auto old_or_new = wrong_for_gpu(host, service, info, alone);
+  Verdict old_or_new = wrong_for_gpu(host, service, info, alone);
   // A framework brings a CUDA of its own.
   const bool wheel_decides =
       !frameworks.unknowns.empty() || any_of(frameworks.cudas, [&](const Version& cuda) { return cuda != info.cuda; });
-  if (old_or_new && frameworks.findings.empty())
-    findings.push_back(wheel_decides ? as(std::max(old_or_new->severity, Severity::warning), *old_or_new)
-                                     : *old_or_new);
+  if (old_or_new && wheel_decides) lower_to(Severity::warning, *old_or_new);
+  if (frameworks.findings.empty()) add(findings, old_or_new);
   for (auto& finding : frameworks.findings) {
-    if (!any_of(findings,
-                [&](const Finding& known) { return known.id == finding.id && known.severity <= finding.severity; }))
-      findings.push_back(std::move(finding));
+    const auto covers = [&](const Finding& known) {
+      return known.id == finding.id && known.severity <= finding.severity;
+    };
+    if (!any_of(findings, covers)) findings.push_back(std::move(finding));
   }
-  if (const auto fault = service.local ? failed_start(host, service, *service.local, answer) : std::nullopt;
-      fault && !any_of(findings, is_error))
-    findings.push_back(*fault);
+  const Verdict start = service.local ? failed_start(host, service, *service.local, answer) : std::nullopt;
+  if (!any_of(findings, is_error)) add(findings, start);
   if (any_of(findings, is_error)) {
     answer.can_use_gpu = false;
   } else {
     if (info.unlisted && !service.local)
-      answer.unknowns.push_back({"that " + service.image + " exists", "it is newer than gpuready's list of tags"});
-    // A name such as app:cuda12.1 does not tell what else the image holds.
+      answer.unknowns.push_back({msg::image_exists(service.image), msg::tag_newer_than_list()});
+    // A name such as app:cuda12.1 does not show what else the image holds.
     const bool by_cuda = info.cuda && (opened || !info.parts.empty() || service.added_cuda) && !old_or_new;
     const bool judged = (by_cuda || !frameworks.cudas.empty()) && host.oldest_gpu() && host.driver.cuda;
     if (answer.unknowns.empty() && (judged || !answer.counts.empty())) answer.can_use_gpu = true;
   }
-  append(findings, unread_requirements(service));
+  add(findings, unread_requirements(service));
   return findings;
 }
 

@@ -1,29 +1,25 @@
-#include "diagnose/container/image_frameworks.hpp"
-
-#include "base/format.hpp"
-#include "base/list.hpp"
+// The frameworks in an image, judged by doctor's rules as if they were installed on the host.
 #include "base/pattern.hpp"
-#include "diagnose/container/image_build.hpp"
-#include "diagnose/rules.hpp"
+#include "diagnose/container/image.hpp"
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
 namespace {
 
 bool is_gpu_build(const Framework& framework) { return framework.build == Framework::Build::cuda; }
 
-/// What would fix these is a change to the image.
+/// Judges a framework of an image with the host's GPUs and driver. Each remedy is a change to the image.
 Findings findings_on_host(const Situation& host, Machine inside, const std::string& id) {
   inside.gpus = host.gpus;
   for (auto& gpu : *inside.gpus) gpu.offered.reset();
   inside.driver = {.assumed = host.driver.version, .reported_cuda = host.driver.cuda};
   inside.wsl = host.driver.platform == DriverPlatform::windows ? std::optional(Wsl()) : std::nullopt;
-  Findings findings = framework_findings(Situation(host.knowledge, inside), host.knowledge.frameworks.at(id), false);
+  Findings findings =
+      framework_findings(Situation(host.knowledge, inside), host.knowledge.frameworks.at(id), Asked::no);
   for (auto& finding : findings) {
     const bool other_build =
         has(Strings{"driver.too-old", "framework.cpu-build", "framework.no-kernel-for-gpu"}, finding.id);
-    finding.remedies = {other_build
-                            ? Remedy(remedy::ChooseImage{id})
-                            : remedy::Advice{"Fix this in the image. Inside it, gpuready doctor prints the commands."}};
+    finding.remedies = {other_build ? Remedy(ChooseImage{id}) : Advice{msg::fix_in_image()}};
     if (finding.id == "driver.too-old") finding.id = "container.image-too-new";
   }
   return findings;
@@ -33,6 +29,7 @@ ImageFrameworks judge_contents(const Situation& host, const Machine& inside) {
   ImageFrameworks result;
   const auto frameworks = inside.python ? inside.python->frameworks : std::vector<Framework>();
   for (const auto& framework : frameworks) {
+    result.uses_shared_memory |= host.info(framework).uses_shared_memory;
     result.titles.push_back(title_of(host, framework));
     if (framework.cuda) result.cudas.push_back(*framework.cuda);
     // People keep CPU builds on purpose, beside the framework that does their GPU work.
@@ -42,15 +39,20 @@ ImageFrameworks judge_contents(const Situation& host, const Machine& inside) {
   return result;
 }
 
-/// Whether the image has the libraries that a framework's wheel does not bring. Nothing if that cannot be told.
-std::optional<bool> has_libraries(const Service& service, const ImageInfo& image, const Framework& framework,
-                                  const FrameworkBuild& build) {
-  static const Pattern source("(?i)cuda-|cudnn|cublas|nvidia|toolkit|torch|/cuda");
+/// Whether the image has the libraries that a framework's wheel does not bring. Nothing if that is unknown.
+std::optional<bool> has_libraries(const Knowledge& knowledge, const Service& service, const ImageInfo& image,
+                                  const Framework& framework, const FrameworkBuild& build) {
+  static const Pattern source("(?i)cuda-|cudnn|cublas|nvidia|toolkit|/cuda");
   const bool same_major = image.cuda && image.cuda->major_part() == build.cuda.major_part();
   const bool full = image.parts == "runtime" || image.parts == "devel";
   if (same_major && (image.framework == framework.id || (full && (!build.cudnn || contains(service.image, "cudnn")))))
     return true;
-  const auto may_bring = [](const std::string& word) { return source.in(word); };
+  const auto may_bring = [&](const std::string& word) {
+    const auto pins_wheels = [&](const FrameworkInfo& info) {
+      return info.exact_cuda && contains(lower(word), info.id);
+    };
+    return source.in(word) || any_of(knowledge.frameworks.all(), pins_wheels);
+  };
   const bool adds_some =
       any_of(service.commands, [&](const BuildCommand& command) { return any_of(command.words, may_bring); }) ||
       any_of(service.installs, [&](const PackageInstall& install) {
@@ -62,16 +64,16 @@ std::optional<bool> has_libraries(const Service& service, const ImageInfo& image
 
 void judge_built(const Situation& host, const Service& service, const ImageInfo& image, const BuiltFramework& built,
                  ImageFrameworks& result) {
-  const auto leave_open = [&](const std::string& reason) {
-    result.unknowns.push_back({strf("the {} of {}", built.info->name, built.place.str()), reason});
+  const auto leave_unknown = [&](const Message& reason) {
+    result.unknowns.push_back(
+        {msg::framework_of_line({.name = built.info->name, .place = built.place.describe()}), reason});
   };
-  if (built.builds.empty()) return leave_open("which build that installs cannot be told");
+  if (built.builds.empty()) return leave_unknown(msg::build_cannot_be_told());
   std::vector<Findings> verdicts;
   for (const auto& framework : built.builds)
     verdicts.push_back(findings_on_host(host, {.python = Python{.frameworks = {framework}}}, framework.id));
   const auto fails = [](const Findings& findings) { return any_of(findings, is_error); };
-  if (any_of(verdicts, fails) && !all_of(verdicts, fails))
-    return leave_open("its release depends on the image's Python, and not all of them suit: pin one with ==");
+  if (any_of(verdicts, fails) && !all_of(verdicts, fails)) return leave_unknown(msg::release_depends_on_python());
   const Framework& newest = built.builds.front();
   for (auto& finding : verdicts.front()) {
     add_once(finding.evidence, newest.build_evidence);
@@ -79,19 +81,18 @@ void judge_built(const Situation& host, const Service& service, const ImageInfo&
   }
   if (fails(verdicts.front())) return;
   const auto* build = newest.cuda ? built.info->build_of(newest.release(), newest.cuda) : nullptr;
-  if (build == nullptr || build->code.empty()) return leave_open("gpuready's tables do not describe that build");
+  if (build == nullptr || build->code.empty()) return leave_unknown(msg::build_not_in_tables());
   result.cudas.push_back(*newest.cuda);
-  const auto supplied = built.needs_libraries ? has_libraries(service, image, newest, *build) : true;
-  if (!supplied) leave_open("it brings no CUDA libraries, and whether the image has those that it needs is unknown");
-  if (supplied == false)
-    result.findings.push_back(
-        {"library.missing",
-         strf("The image lacks the CUDA libraries that {} needs", title_of(host, newest)),
-         {strf("{} without those of CUDA {}{}", newest.build_evidence, build->cuda.major_part(),
-               build->cudnn ? " and cuDNN" : ""),
-          strf("{} does not have them all", service.image)},
-         {remedy::Advice{
-             strf("For a Dockerfile that has them, run: gpuready container init {}=={}", newest.id, newest.version)}}});
+  const auto supplied = built.needs_libraries ? has_libraries(host.knowledge, service, image, newest, *build) : true;
+  if (!supplied) leave_unknown(msg::image_libraries_unknown());
+  if (supplied != false) return;
+  const int major = build->cuda.major_part();
+  result.findings.push_back(
+      make_finding("library.missing", msg::image_lacks_libraries(title_of(host, newest)),
+                   build->cudnn ? msg::installs_without_cudnn({.cuda = major, .place = built.place.describe()})
+                                : msg::installs_without_cuda({.cuda = major, .place = built.place.describe()}),
+                   msg::image_lacks_some(service.image),
+                   Advice{msg::run_container_init({.id = newest.id, .version = newest.version})}));
 }
 
 }  // namespace
@@ -105,23 +106,11 @@ ImageFrameworks judge_image_frameworks(const Situation& host, const Service& ser
     return one.builds.empty() || is_gpu_build(one.builds.front());
   };
   for (const auto& built : all) {
+    result.uses_shared_memory |= built.info->uses_shared_memory;
     result.titles.push_back(built.builds.size() == 1 ? title_of(host, built.builds.front()) : built.info->name);
     if (may_use_gpu(built) || !any_of(all, may_use_gpu)) judge_built(host, service, image, built, result);
   }
   return result;
-}
-
-Findings unread_requirements(const Service& service) {
-  Finding finding{"container.requirements-unread",
-                  "The build installs requirements that cannot be read, so the image could not be judged",
-                  {},
-                  {remedy::Advice{"Keep them in a file of the project, and bring that in with COPY."},
-                   remedy::Advice{"Or build the image, and give its name to gpuready container check."}}};
-  for (const auto& install : service.installs) {
-    for (const auto& file : install.conditional ? std::vector<Unknown>() : install.unread)
-      finding.evidence.push_back(strf("{} needs {}: {}", install.place.str(), file.fact, file.reason));
-  }
-  return finding.evidence.empty() ? Findings() : Findings{finding};
 }
 
 }  // namespace gpuready

@@ -1,14 +1,9 @@
-// Faults of the driver's libraries, what the live driver says, and the order in which a failed start is explained.
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "diagnose/gpu/gpu_counts.hpp"
-#include "diagnose/rules.hpp"
+// Faults of the driver's libraries, what the running driver says, and the order in which a failed start is explained.
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
 namespace {
 
-using namespace remedy;
 using Kind = DriverLibrary::Kind;
 
 std::optional<Version> module_version(const Machine& machine) {
@@ -20,64 +15,49 @@ bool is_unpacked_image(const Machine& machine) {
          !machine.wsl && !machine.gpus;
 }
 
-std::string how_loaded(const DriverLibrary& library) {
-  const std::string name =
-      library.loaded_as == library.path ? library.path : strf("{} (really {})", library.loaded_as, library.path);
-  return strf("the loader takes {} {}", name, through(library.found_by));
+Message how_loaded(const DriverLibrary& library) {
+  const Message how = describe_search(library.found_by);
+  if (library.loaded_as == library.path) return msg::loader_takes({.how = how, .path = library.path});
+  return msg::loader_takes_link({.how = how, .link = library.loaded_as, .path = library.path});
 }
 
 Finding stub_loaded(const Situation& situation, const DriverLibrary& library) {
   const Machine& machine = situation.machine;
-  Finding finding{"driver.stub-loaded",
-                  "The toolkit's stub is loaded instead of the driver",
-                  {how_loaded(library), "that file is a stub: it has every function, and none of them works"},
-                  stop_loading(library.loaded_as, library.found_by, true)};
-  const bool has_real_copy =
-      any_of(machine.driver.copies, [](const DriverLibrary& copy) { return copy.kind != Kind::stub; });
-  if (!has_real_copy && machine.driver.kernel && !machine.driver.kernel->module) {
-    finding.evidence.emplace_back("no real driver is installed either");
-    finding.remedies.emplace_back(InstallDriver{});
-  }
+  Finding finding = make_finding("driver.stub-loaded", msg::stub_loaded(), how_loaded(library), msg::file_is_stub(),
+                                 stop_loading(library.loaded_as, library.found_by, Kind::stub));
+  if (any_of(machine.driver.copies, [](const DriverLibrary& copy) { return copy.kind != Kind::stub; })) return finding;
+  if (machine.driver.kernel && !machine.driver.kernel->module) extend(finding, msg::no_real_driver(), InstallDriver{});
   // A container engine lists the real driver ahead of whatever an image has in its cache.
-  if (!has_real_copy && is_unpacked_image(machine) && library.found_by == FoundBy::cache &&
-      contains(library.loaded_as, "/stubs/"))
+  if (is_unpacked_image(machine) && library.found_by == FoundBy::cache && contains(library.loaded_as, "/stubs/"))
     finding.severity = Severity::warning;
   return finding;
 }
 
 Verdict compat_misuse(const Situation& situation, const DriverLibrary& library) {
   const auto module = module_version(situation.machine);
-  Finding finding{"driver.compat-misuse", "", {how_loaded(library)}, stop_loading(library.loaded_as, library.found_by)};
-  if (situation.machine.wsl) {
-    finding.summary = "A cuda-compat library is loaded under WSL, where only the Windows driver's works";
-    return finding;
-  }
+  Messages evidence{how_loaded(library)};
+  const auto misuse = [&](Message summary) {
+    return make_finding("driver.compat-misuse", std::move(summary), evidence,
+                        stop_loading(library.loaded_as, library.found_by));
+  };
+  if (situation.machine.wsl) return misuse(msg::compat_under_wsl());
   if (!module || !library.version || library.version == module) return std::nullopt;
-  finding.evidence.push_back(
-      strf("that library is {}, and the kernel module is {}", library.version->str(), module->str()));
-  if (library.version < module) {
-    finding.summary = "A cuda-compat library older than the driver is loaded (error 803)";
-    return finding;
-  }
-  if (!situation.knowledge.gpus.compat_reaches(*library.version, *module)) {
-    finding.summary = "The kernel module is too old for the cuda-compat library that is loaded (error 803)";
-    return finding;
-  }
-  const auto* gpu =
-      first_where(situation.gpus, [&](const Gpu& g) { return situation.knowledge.gpus.is_consumer_product(g.name); });
+  evidence.push_back(msg::library_and_module_versions({.library = *library.version, .module = *module}));
+  if (library.version < module) return misuse(msg::compat_older_than_driver());
+  const GpuTable& table = situation.knowledge.gpus;
+  if (!table.compat_reaches(*library.version, *module)) return misuse(msg::module_too_old_for_compat());
+  const auto* gpu = first_where(situation.gpus, [&](const Gpu& one) { return table.is_consumer_product(one.name); });
   if (gpu == nullptr) return std::nullopt;
-  finding.summary = strf("A cuda-compat library is loaded, and {} does not allow one (error 804)", gpu->name);
-  return finding;
+  return misuse(msg::compat_on_consumer_gpu(gpu->name));
 }
 
 Verdict version_mismatch(const Situation& situation, const DriverLibrary& library) {
   const Driver& driver = situation.machine.driver;
   const auto module = module_version(situation.machine);
   if (!module || !library.version || library.version == module) return std::nullopt;
-  Finding finding{
-      "driver.version-mismatch",
-      strf("The loaded kernel module is {}, but the driver's libraries are {}", module->str(), library.version->str()),
-      {"the running module is " + module->str(), how_loaded(library)}};
+  Finding finding = make_finding("driver.version-mismatch",
+                                 msg::module_and_libraries_differ({.library = *library.version, .module = *module}),
+                                 msg::running_module_is(*module), how_loaded(library));
   const auto* match = first_where(driver.copies, [&](const DriverLibrary& copy) { return copy.version == module; });
   const System& system = situation.machine.system;
   const auto& dkms = driver.kernel->dkms;
@@ -87,61 +67,39 @@ Verdict version_mismatch(const Situation& situation, const DriverLibrary& librar
   const auto packaged = [&](const auto& entry) {
     return matches_any(situation.knowledge.platforms.driver_packages, entry.first);
   };
-  if (by_default && system.driver_from_runfile && any_of(system.packages, packaged)) {
-    finding.evidence.emplace_back(
-        "one driver came from a .run file and another from packages, so a reboot will not help");
-    finding.remedies = {Action::reinstall_driver};
-  } else if (match != nullptr && !(by_default && next_boot_matches)) {
-    finding.evidence.push_back(match->path + " would match");
-    finding.remedies = stop_loading(by_default ? library.path : library.loaded_as, library.found_by);
-  } else if (system.in_container) {
-    finding.remedies = {Advice{"Remove the driver's files from the image. If it has none, reboot the host."}};
-  } else if (!dkms.empty() && !next_boot_matches) {
-    finding.evidence.push_back(strf("DKMS has no module {}, so a reboot alone will not help", library.version->str()));
-    finding.remedies = {Action::reinstall_driver};
-  } else {
-    finding.remedies = {Action::reboot};
-  }
-  return finding;
+  if (by_default && system.driver_from_runfile && any_of(system.packages, packaged))
+    return extend(finding, msg::runfile_and_packages(), Action::reinstall_driver);
+  if (match != nullptr && !(by_default && next_boot_matches))
+    return extend(finding, msg::copy_would_match(match->path),
+                  stop_loading(by_default ? library.path : library.loaded_as, library.found_by));
+  if (system.in_container) return extend(finding, Advice{msg::remove_driver_or_reboot_host()});
+  if (!dkms.empty() && !next_boot_matches)
+    return extend(finding, msg::dkms_lacks_version(*library.version), Action::reinstall_driver);
+  return extend(finding, Action::reboot);
 }
 
-Finding without_gpu(const std::string& evidence) {
-  return {
-      "container.no-gpu-requested",
-      "The host has a GPU, and this container was started without it",
-      {evidence},
-      {Advice{
-          "Start the container with --gpus all (Docker), --device nvidia.com/gpu=all (Podman) or --nv (Apptainer)."}}};
+Finding started_without_gpu(Message evidence) {
+  return make_finding("container.no-gpu-requested", msg::container_started_without_gpu(), std::move(evidence),
+                      Advice{msg::start_with_gpu()});
 }
 
 Verdict no_libcuda(const Situation& situation) {
   const Machine& machine = situation.machine;
-  const auto& kernel = machine.driver.kernel;
-  if (!kernel || machine.driver.cuda) return std::nullopt;
-  const std::string not_found = "the kernel module is loaded, and the loader finds no libcuda.so.1";
-  const auto* copy =
-      first_where(machine.driver.copies, [](const DriverLibrary& library) { return library.kind == Kind::driver; });
-  if (copy != nullptr) {
+  if (!machine.driver.kernel || machine.driver.cuda) return std::nullopt;
+  const Message not_found = msg::module_without_libcuda();
+  const auto is_driver = [](const DriverLibrary& library) { return library.kind == Kind::driver; };
+  if (const auto* copy = first_where(machine.driver.copies, is_driver)) {
     if (auto mismatch = version_mismatch(situation, *copy)) return mismatch;
     // With LD_LIBRARY_PATH unknown, it may lead there.
-    return Finding{"library.missing",
-                   "The driver's libcuda is installed where the loader does not look",
-                   {not_found, copy->path + " exists"},
-                   {Action::refresh_loader_cache,
-                    Advice{strf("If that is not enough, list {} in a file in /etc/ld.so.conf.d, and run that again.",
-                                parent_path(copy->path))}},
-                   machine.system.variables ? Severity::error : Severity::warning};
+    return make_finding("library.missing", msg::libcuda_off_path(), not_found, msg::file_exists(copy->path),
+                        Action::refresh_loader_cache, Advice{msg::list_in_ld_so_conf(parent_path(copy->path))},
+                        error_if(machine.system.variables.has_value()));
   }
   if (!machine.system.in_container)
-    return Finding{"driver.missing",
-                   "The driver's CUDA library is not installed",
-                   {not_found},
-                   {Action::install_driver_libraries}};
-  if (!machine.driver.nvml) return without_gpu(not_found);
-  return Finding{"container.no-gpu-requested",
-                 "This container was given nvidia-smi's library, but not CUDA's",
-                 {not_found, machine.driver.nvml->path + " exists"},
-                 {Advice{"Start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility."}}};
+    return make_finding("driver.missing", msg::libcuda_not_installed(), not_found, Action::install_driver_libraries);
+  if (!machine.driver.nvml) return started_without_gpu(not_found);
+  return make_finding("container.no-gpu-requested", msg::container_has_only_nvml(), not_found,
+                      msg::file_exists(machine.driver.nvml->path), Advice{msg::start_with_compute()});
 }
 
 /// What an image holds in the driver's place shows only when the engine has mounted nothing over it.
@@ -151,30 +109,29 @@ Verdict no_nodes_in_container(const Situation& situation) {
   if (!machine.system.in_container || machine.from_text || !kernel || !kernel->module ||
       has(kernel->nodes, "/dev/nvidiactl") || (machine.driver.cuda && machine.driver.cuda->kind == Kind::driver))
     return std::nullopt;
-  return without_gpu("the kernel module is loaded, and /dev/nvidiactl does not exist");
+  return started_without_gpu(msg::module_without_nodes());
 }
 
 Verdict absent_by_request(const Situation& situation) {
   if (!situation.machine.driver.assumed_absent) return std::nullopt;
-  return Finding{"driver.missing", "No NVIDIA driver is installed", {"--driver none"}, {InstallDriver{}}};
+  return make_finding("driver.missing", msg::no_driver(), verbatim("--driver none"), InstallDriver{});
 }
 
 Verdict stub_first(const Situation& situation) {
   const auto& cuda = situation.machine.driver.cuda;
-  if (!cuda || cuda->kind != Kind::stub) return std::nullopt;
-  return stub_loaded(situation, *cuda);
+  return cuda && cuda->kind == Kind::stub ? stub_loaded(situation, *cuda) : Verdict();
 }
 
 /// Situation keeps a GPU with an obstacle only if every GPU has one.
 Verdict no_gpu_driven(const Situation& situation) {
-  const auto* gpu = first_where(situation.gpus, [&](const Gpu& g) {
-    return situation.obstacle(g) != Obstacle::none && situation.obstacle(g) != Obstacle::nouveau;
-  });
-  if (gpu == nullptr) return std::nullopt;
-  return obstacle_finding(situation, *gpu);
+  for (const auto& gpu : situation.gpus) {
+    const Obstacle obstacle = situation.obstacle(gpu);
+    if (obstacle != Obstacle::none && obstacle != Obstacle::nouveau) return obstacle_finding(situation, gpu);
+  }
+  return std::nullopt;
 }
 
-/// nvidia-smi and the frameworks' device queries fail over it, even where CUDA itself starts.
+/// nvidia-smi and the frameworks' device queries fail without NVML, even where CUDA itself starts.
 Verdict nvml_fault(const Situation& situation) {
   const Driver& driver = situation.machine.driver;
   constexpr int library_and_module_differ = 18;
@@ -182,103 +139,72 @@ Verdict nvml_fault(const Situation& situation) {
   if (driver.nvml && driver.nvml->kind == Kind::stub) return stub_loaded(situation, *driver.nvml);
   if (auto mismatch = driver.nvml ? version_mismatch(situation, *driver.nvml) : std::nullopt) return mismatch;
   if (!driver.nvml_call || !driver.nvml_call->returned(library_and_module_differ)) return std::nullopt;
-  return Finding{"driver.version-mismatch",
-                 "The kernel module and the driver's libraries differ",
-                 {"NVML fails with error 18"},
-                 {Action::reboot}};
+  return make_finding("driver.version-mismatch", msg::driver_parts_differ(), msg::nvml_fails(library_and_module_differ),
+                      Action::reboot);
 }
 
-Finding by_error_code(const Situation& situation, int code) {
-  const Machine& machine = situation.machine;
-  switch (code) {
-    case 2:
-      return {"gpu.out-of-memory", "CUDA cannot start for lack of memory", {}, {Action::list_gpu_processes}};
-    case 34:
-      return {"driver.stub-loaded",
-              "The toolkit's stub is loaded instead of the driver",
-              {},
-              {Advice{"Take every stubs folder off the library path."}}};
-    case 46:
-      return {"gpu.busy", "Every GPU is busy or unavailable", {}, {Action::list_gpu_processes}};
-    case 802:
-      return {
-          "driver.fabric-manager", "The driver is waiting for Fabric Manager", {}, {Action::install_fabric_manager}};
-    case 803:
-      return {"driver.version-mismatch", "The kernel module and the driver's libraries differ", {}, {Action::reboot}};
-    case 804:
-      return {"driver.compat-misuse",
-              "A library newer than the kernel module is loaded on a GPU that does not allow that",
-              {},
-              {Advice{"Remove the cuda-compat package, or reboot if the driver was just upgraded."}}};
-    default:
-      break;
-  }
-  if (code == 100 && machine.wsl) {
-    return {"wsl.gpu-not-forwarded",
-            "The driver finds no GPU under WSL",
-            {},
-            {Advice{"In Windows, check that nvidia-smi lists the GPU in WDDM mode, not TCC."}, Action::restart_wsl}};
-  }
+/// Returns the finding, without evidence, for an error of cuInit that the files do not explain.
+Finding by_error_code(const Machine& machine, int code) {
+  if (code == 2) return make_finding("gpu.out-of-memory", msg::cuda_lacks_memory(), Action::list_gpu_processes);
+  if (code == 34) return make_finding("driver.stub-loaded", msg::stub_loaded(), Advice{msg::remove_stubs()});
+  if (code == 46) return make_finding("gpu.busy", msg::all_gpus_busy(), Action::list_gpu_processes);
+  if (code == 802)
+    return make_finding("driver.fabric-manager", msg::waiting_for_fabric(), Action::install_fabric_manager);
+  if (code == 803) return make_finding("driver.version-mismatch", msg::driver_parts_differ(), Action::reboot);
+  if (code == 804)
+    return make_finding("driver.compat-misuse", msg::library_newer_than_module(), Advice{msg::remove_compat()});
+  if (code == 100 && machine.wsl)
+    return make_finding("wsl.gpu-not-forwarded", msg::driver_finds_no_gpu_in_wsl(), Advice{msg::check_wddm()},
+                        Action::restart_wsl);
   if (code == 100 && !machine.gpus)
-    return {"gpu.none",
-            "The driver finds no NVIDIA GPU",
-            {},
-            {Advice{"If one is fitted, check that it is powered and enabled."}}};
+    return make_finding("gpu.none", msg::driver_finds_no_gpu(), Advice{msg::check_gpu_enabled()});
   if (code == 999 && machine.driver.kernel)
-    return {
-        "driver.uvm-broken", "The nvidia_uvm module is stuck, as happens after a suspend", {}, {Action::reload_uvm}};
+    return make_finding("driver.uvm-broken", msg::uvm_stuck(), Action::reload_uvm);
   const auto failed_adapter = [](const std::string& line) { return contains(line, "RmInitAdapter failed"); };
-  if (const auto* line = machine.driver.kernel ? first_where(machine.driver.kernel->log, failed_adapter) : nullptr) {
-    return {"gpu.lost", "The driver cannot initialise the GPU", {*line}, {Action::reboot}};
-  }
-  return {"driver.unresponsive", "The driver fails to start", {}, {Action::read_kernel_log}};
+  if (const auto* line = machine.driver.kernel ? first_where(machine.driver.kernel->log, failed_adapter) : nullptr)
+    return make_finding("gpu.lost", msg::gpu_not_initialised(), verbatim(*line), Action::reboot);
+  return make_finding("driver.unresponsive", msg::driver_fails_to_start(), Action::read_kernel_log);
+}
+
+/// `api` is "CUDA" or "NVML".
+Finding hangs_or_crashes(const char* api, const DriverCall& call) {
+  Finding finding = make_finding("driver.unresponsive", msg::driver_crashes(api), call.detail, Action::read_kernel_log,
+                                 Action::reboot);
+  if (call.end != DriverCall::End::timed_out) return finding;
+  finding.summary = msg::driver_hangs(api);
+  return extend(finding, Advice{msg::raise_timeout()});
+}
+
+Verdict live_fault(const Situation& situation) {
+  const auto& call = situation.machine.driver.cuda_call;
+  const auto& nvml = situation.machine.driver.nvml_call;
+  if (!call) return std::nullopt;
+  if (call->end == DriverCall::End::not_loaded)
+    return make_finding("driver.missing", msg::libcuda_not_loadable(), call->detail, InstallDriver{});
+  if (call->broke()) return hangs_or_crashes("CUDA", *call);
+  if (nvml && nvml->broke()) return with_severity(error_if(!call->succeeded()), hangs_or_crashes("NVML", *nvml));
+  // The variable, or the MIG mode, explains an empty list of devices, and is reported on its own.
+  const bool explained =
+      situation.all_hidden || any_of(situation.gpus, [](const Gpu& gpu) { return gpu.mig_without_instances; });
+  const int code = offers_no_gpu(situation.machine) ? 100 : call->code;
+  if (code == 0 || (explained && (code == 100 || code == 101))) return std::nullopt;
+  Finding finding = by_error_code(situation.machine, code);
+  const Message failure = call->detail.empty() ? msg::cuinit_fails(call->code)
+                                               : msg::cuinit_fails_with({.code = call->code, .detail = call->detail});
+  return extend(finding, call->succeeded() ? msg::cuda_counts_no_device() : failure);
 }
 
 }  // namespace
 
-std::string through(FoundBy found_by) {
-  if (found_by == FoundBy::cache) return "from its cache";
-  if (found_by == FoundBy::default_directory) return "from a default folder";
-  if (found_by == FoundBy::path) return "by its path";
-  if (found_by == FoundBy::system_directory) return "from Windows' own folder, ahead of PATH";
-  if (found_by == FoundBy::program_directory) return "from beside the program";
-  if (found_by == FoundBy::added_directory) return "from a folder that the package adds";
-  return strf("through {}", found_by == FoundBy::preload ? "LD_PRELOAD" : name_of(found_by));
-}
-
-std::vector<Remedy> stop_loading(const std::string& path, FoundBy found_by, bool is_stub) {
-  const std::string directory = parent_path(path);
-  // Such a directory has other work to do on PATH.
-  if (lower(path).ends_with(".dll"))
-    return {
-        Advice{strf("Move {}, and any other parts of it, out of {}.", file_name(path), to_windows_path(directory))}};
-  if (found_by == FoundBy::library_path)
-    return {ChangeVariable{ChangeVariable::How::drop_entry, "LD_LIBRARY_PATH", directory}};
-  if (found_by == FoundBy::preload)
-    return {Advice{strf("Take {} out of LD_PRELOAD and /etc/ld.so.preload.", file_name(path))}};
-  const bool listed_directory =
-      found_by == FoundBy::cache && (contains(directory, "/stubs") || contains(directory, "compat"));
-  return {listed_directory || is_stub ? Remedy(HideFromLoader{path, listed_directory})
-                                      : Advice{strf("Move {} out of that folder.", path)},
-          Action::refresh_loader_cache};
-}
-
 Verdict judge_libcuda(const Situation& situation, const DriverLibrary& library) {
   const Machine& machine = situation.machine;
   if (library.kind == Kind::stub) return stub_loaded(situation, library);
-  if (library.kind == Kind::damaged && (machine.system.in_container || is_unpacked_image(machine))) {
-    return Finding{
-        "container.driver-in-image",
-        "The image holds a broken file in the driver's place",
-        {how_loaded(library), library.damage},
-        {Advice{"Remove libcuda.so* and libnvidia-*.so* from the image, and build or commit it without the GPU."}}};
-  }
-  if (library.kind == Kind::damaged) {
-    return Finding{"driver.missing",
-                   "The driver's CUDA library is damaged",
-                   {how_loaded(library), library.damage},
-                   {Action::reinstall_driver}};
-  }
+  if (library.kind == Kind::damaged && (machine.system.in_container || is_unpacked_image(machine)))
+    return make_finding("container.driver-in-image", msg::broken_driver_in_image(), how_loaded(library), library.damage,
+                        Advice{msg::remove_driver_from_image()});
+  if (library.kind == Kind::damaged)
+    return make_finding("driver.missing", msg::libcuda_damaged(), how_loaded(library), library.damage,
+                        Action::reinstall_driver);
   // Container engines copy an image's compat library in among the driver's own.
   const bool mounted_compat = machine.system.in_container && !machine.wsl && machine.driver.nvml &&
                               machine.driver.nvml->version == module_version(machine);
@@ -291,44 +217,40 @@ Verdict driver_library_fault(const Situation& situation) {
   return cuda ? judge_libcuda(situation, *cuda) : no_libcuda(situation);
 }
 
-Verdict live_fault(const Situation& situation) {
-  using End = DriverCall::End;
-  const Driver& driver = situation.machine.driver;
-  const auto& call = driver.cuda_call;
-  if (!call) return std::nullopt;
-  if (call->end == End::not_loaded)
-    return Finding{"driver.missing", "The driver's CUDA library cannot be loaded", {call->detail}, {InstallDriver{}}};
-  for (const auto& [name, attempt] : {std::pair("CUDA", call), std::pair("NVML", driver.nvml_call)}) {
-    if (!attempt || !attempt->broke()) continue;
-    const bool hung = attempt->end == End::timed_out;
-    Finding finding{"driver.unresponsive",
-                    strf("The driver {} when {} is started", hung ? "hangs" : "crashes", name),
-                    {attempt->detail},
-                    {Action::read_kernel_log, Action::reboot},
-                    call->succeeded() ? Severity::warning : Severity::error};
-    if (hung)
-      finding.remedies.emplace_back(
-          Advice{"If this machine is only slow to wake its GPUs, give --timeout more seconds."});
-    return finding;
-  }
-  // The variable, or the MIG mode, explains an empty list of devices, and is reported on its own.
-  const bool explained =
-      situation.all_hidden || any_of(situation.gpus, [](const Gpu& gpu) { return gpu.mig_without_instances; });
-  const int code = offers_no_gpu(situation.machine) ? 100 : call->code;
-  if (code == 0 || (explained && (code == 100 || code == 101))) return std::nullopt;
-  Finding finding = by_error_code(situation, code);
-  finding.evidence.push_back(call->succeeded() ? "CUDA starts, and counts no device"
-                                               : strf("cuInit fails with error {}{}", call->code,
-                                                      call->detail.empty() ? "" : ", " + call->detail));
-  return finding;
-}
-
 Verdict startup_fault(const Situation& situation) {
   // A driver that has started outweighs whatever its files suggest.
   if (situation.machine.driver.proven()) return first_of({wsl_fault, gpu_lost, nvml_fault, live_fault}, situation);
   return first_of({wsl_fault, absent_by_request, gpu_lost, no_nodes_in_container, container_fault, stub_first,
                    no_gpu_driven, windows_driver_missing, module_fault, nvml_fault, live_fault},
                   situation);
+}
+
+LayerStatus driver_line(const Situation& situation) {
+  const Machine& machine = situation.machine;
+  const Driver& driver = machine.driver;
+  const auto line = [](LineState state, Message summary) {
+    return LayerStatus{Layer::driver, msg::layer_driver(), state, std::move(summary)};
+  };
+  const auto module = driver.kernel ? driver.kernel->module : std::nullopt;
+  const auto& [version, cuda, platform] = situation.driver;
+  if (!version && !module && !(driver.cuda && driver.cuda->kind != Kind::stub) && !driver.proven()) {
+    const bool looked = !machine.from_text && (driver.kernel || (machine.system.windows && machine.gpus));
+    if (looked || driver.assumed_absent || driver.cuda_call) return line(LineState::absent, msg::not_installed());
+    return line(LineState::unknown, machine.from_text ? msg::not_in_text() : msg::no_driver_files());
+  }
+  Message started = only_if(!machine.from_text, msg::driver_not_started());
+  if (driver.cuda_call) started = msg::cuda_does_not_start();
+  if (driver.proven()) started = msg::cuda_starts();
+  const ModuleFlavour flavour = module ? module->flavour : ModuleFlavour::unknown;
+  return line(LineState::ok,
+              list_of({version ? verbatim(version->str()) : msg::version_unknown(),
+                       cuda ? msg::for_cuda_up_to(*cuda) : Message(),
+                       only_if(flavour == ModuleFlavour::open, msg::open_module()),
+                       only_if(flavour == ModuleFlavour::proprietary, msg::proprietary_module()),
+                       only_if(driver.kernel && !module, msg::module_is_not_loaded()),
+                       only_if(driver.cuda && driver.cuda->kind == Kind::compat, msg::with_compat_library()),
+                       only_if(machine.wsl && !driver.assumed, msg::from_windows()),
+                       driver.assumed ? msg::from_option("--driver") : started}));
 }
 
 }  // namespace gpuready

@@ -1,14 +1,10 @@
-// Faults of the kernel module, and of what it needs round it.
+// Faults of the kernel module, and of what it depends on.
 #include <array>
 
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "diagnose/rules.hpp"
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
 namespace {
-
-using namespace remedy;
 
 const std::string* logged(const Kernel& kernel, std::string_view words) {
   return first_where(kernel.log, [&](const std::string& line) { return contains(line, words); });
@@ -26,16 +22,17 @@ bool is_loaded(const Situation& situation, const Kernel& kernel) {
 }
 
 /// What shows that a driver is installed; nothing if none is.
-std::optional<std::string> sign_of_driver(const Driver& driver, const Kernel& kernel) {
+std::optional<Message> sign_of_driver(const Driver& driver, const Kernel& kernel) {
   const auto real = [](const DriverLibrary& library) { return library.kind == DriverLibrary::Kind::driver; };
   if (driver.cuda && (real(*driver.cuda) || driver.cuda->kind == DriverLibrary::Kind::compat))
-    return driver.cuda->path + " is installed";
-  if (const auto* copy = first_where(driver.copies, real)) return copy->path + " is installed";
-  if (!kernel.dkms.empty()) return strf("DKMS has {} {}", kernel.dkms.back().name, kernel.dkms.back().version.str());
-  if (kernel.module_built == true) return "the module is on disk";
+    return msg::file_is_installed(driver.cuda->path);
+  if (const auto* copy = first_where(driver.copies, real)) return msg::file_is_installed(copy->path);
+  if (!kernel.dkms.empty())
+    return msg::dkms_has({.name = kernel.dkms.back().name, .version = kernel.dkms.back().version});
+  if (kernel.module_built == true) return msg::module_on_disk();
   if (driver.nvml_call && driver.nvml_call->end == DriverCall::End::returned && !driver.nvml)
-    return "nvidia-smi is installed";
-  if (kernel.module_exists_for_another_kernel == true) return "the module is installed for another kernel";
+    return msg::file_is_installed("nvidia-smi");
+  if (kernel.module_exists_for_another_kernel == true) return msg::module_for_other_kernel();
   return std::nullopt;
 }
 
@@ -43,97 +40,83 @@ std::optional<std::string> sign_of_driver(const Driver& driver, const Kernel& ke
 Verdict refused_by_module(const Situation& situation, const Kernel& kernel) {
   const Driver& driver = situation.machine.driver;
   if (is_loaded(situation, kernel) && !(driver.cuda_call && !driver.proven())) return std::nullopt;
+  const auto refusal = [](const char* id, Message summary, const std::string& line) {
+    return make_finding(id, std::move(summary), verbatim(line), InstallDriver{});
+  };
   for (const char* words : {"not supported by open", "requires use of the NVIDIA open kernel modules"}) {
-    if (const auto* line = logged(kernel, words)) {
-      return Finding{
-          "driver.wrong-module-flavour", "The GPU needs the other kind of kernel module", {*line}, {InstallDriver{}}};
-    }
+    if (const auto* line = logged(kernel, words))
+      return refusal("driver.wrong-module-flavour", msg::needs_other_modules(), *line);
   }
-  if (const auto* line = logged(kernel, "Legacy drivers")) {
-    return Finding{"driver.dropped-gpu", "The driver no longer supports this GPU", {*line}, {InstallDriver{}}};
-  }
-  if (const auto* line = logged(kernel, "is not supported by the")) {
-    return Finding{"driver.too-old", "The driver does not know this model of GPU", {*line}, {InstallDriver{}}};
-  }
+  if (const auto* line = logged(kernel, "Legacy drivers"))
+    return refusal("driver.dropped-gpu", msg::driver_dropped_this_gpu(), *line);
+  if (const auto* line = logged(kernel, "is not supported by the"))
+    return refusal("driver.too-old", msg::driver_lacks_this_gpu(), *line);
   return std::nullopt;
 }
 
 Verdict not_installed(const Situation& situation, const Kernel& kernel) {
   if (is_loaded(situation, kernel) || sign_of_driver(situation.machine.driver, kernel)) return std::nullopt;
-  return Finding{"driver.missing",
-                 "No NVIDIA driver is installed",
-                 {"the nvidia kernel module is not loaded", "the loader finds no libcuda.so.1"},
-                 {InstallDriver{}}};
+  return make_finding("driver.missing", msg::no_driver(), msg::nvidia_module_absent(), msg::no_libcuda(),
+                      InstallDriver{});
 }
 
 Verdict secure_boot(const Situation& situation, const Kernel& kernel) {
   if (is_loaded(situation, kernel) || kernel.secure_boot == false || kernel.module_built == false) return std::nullopt;
-  Strings evidence{"Secure Boot is on, and the nvidia module is not loaded"};
+  Messages evidence{msg::secure_boot_is_on()};
   if (const auto* line = logged(kernel, "is rejected")) {
-    evidence.push_back(*line);
+    evidence.push_back(verbatim(*line));
   } else if (kernel.secure_boot != true || kernel.module_presigned || kernel.signing_key_enrolled == true ||
              !kernel.blocked_by.empty()) {
     return std::nullopt;
   }
-  if (kernel.signing_key_enrolled == false) evidence.push_back(kernel.signing_key + " is not among the enrolled keys");
-  return Finding{"driver.secure-boot",
-                 "Secure Boot keeps the driver's module from loading",
-                 evidence,
-                 {Action::enroll_signing_key}};
+  if (kernel.signing_key_enrolled == false) evidence.push_back(msg::key_not_enrolled(kernel.signing_key));
+  return make_finding("driver.secure-boot", msg::secure_boot_blocks_module(), evidence, Action::enroll_signing_key);
 }
 
 Verdict not_loaded(const Situation& situation, const Kernel& kernel) {
   if (is_loaded(situation, kernel)) return std::nullopt;
   const System& system = situation.machine.system;
-  Finding finding{
-      "driver.module-not-loaded",
-      "The driver is installed, but its kernel module is not loaded",
-      {sign_of_driver(situation.machine.driver, kernel).value_or(""),
-       situation.machine.from_text ? "nvidia-smi finds no running driver" : "the kernel has no nvidia module loaded"},
-      {Action::load_module}};
-  if (system.in_container) {
-    finding.remedies = {Advice{"A container cannot load it. Install or load the driver on the host."}};
-  } else if (kernel.module_built == false) {
+  Finding finding = make_finding("driver.module-not-loaded", msg::module_not_loaded(),
+                                 sign_of_driver(situation.machine.driver, kernel).value_or(Message()),
+                                 situation.machine.from_text ? msg::smi_finds_no_driver() : msg::kernel_lacks_module());
+  if (system.in_container) return extend(finding, Advice{msg::load_driver_on_host()});
+  if (kernel.module_built == false) {
     finding.summary =
-        "The driver has no module for " + (system.kernel.empty() ? "the running kernel" : "kernel " + system.kernel);
+        system.kernel.empty() ? msg::no_module_for_this_kernel() : msg::no_module_for_kernel(system.kernel);
     for (const auto& module : kernel.dkms) {
-      finding.evidence.push_back(strf("DKMS has built {} {} for {}", module.name, module.version.str(),
-                                      module.kernels.empty() ? "no kernel" : join_and(module.kernels)));
-      if (!module.failure_log.empty()) finding.evidence.push_back("the last build failed: see " + module.failure_log);
+      const Message name = versioned(module.name, module.version);
+      const Message kernels = list_and(verbatim(module.kernels));
+      extend(finding, kernels.empty() ? msg::dkms_built_nothing(name)
+                                      : msg::dkms_built_for({.kernels = kernels, .module = name}));
+      if (!module.failure_log.empty()) extend(finding, msg::dkms_build_failed(module.failure_log));
     }
-    if (kernel.headers_installed == false) finding.evidence.emplace_back("this kernel's headers are not installed");
-    finding.remedies = {Action::rebuild_module};
-  } else if (!kernel.blocked_by.empty()) {
-    finding.evidence.push_back(kernel.blocked_by + " switches it off");
-    finding.remedies = {
-        Advice{strf("Remove the nvidia lines from {}. If prime-select wrote them, run: sudo prime-select on-demand",
-                    kernel.blocked_by)},
-        Action::reboot};
+    if (kernel.headers_installed == false) extend(finding, msg::no_kernel_headers());
+    return extend(finding, Action::rebuild_module);
   }
-  return finding;
+  const std::string& file = kernel.blocked_by;
+  if (file.empty()) return extend(finding, Action::load_module);
+  return extend(finding, msg::file_disables_module(file), Advice{msg::unblock_module(file)}, Action::reboot);
 }
 
 Verdict nouveau(const Situation& situation, const Kernel& kernel) {
   const auto held = [&](const Gpu& gpu) { return situation.obstacle(gpu) == Obstacle::nouveau; };
   const auto* gpu = first_where(situation.gpus, held);
   if (gpu == nullptr && (!kernel.nouveau_loaded || is_loaded(situation, kernel))) return std::nullopt;
-  Finding finding =
-      gpu != nullptr
-          ? obstacle_finding(situation, *gpu)
-          : Finding{
-                "driver.nouveau", "nouveau holds the GPU", {"the nouveau module is loaded"}, {Action::disable_nouveau}};
+  Finding finding = gpu != nullptr ? obstacle_finding(situation, *gpu)
+                                   : make_finding("driver.nouveau", msg::nouveau_uses_gpu(), msg::nouveau_is_loaded(),
+                                                  Action::disable_nouveau);
   if (!kernel.module && !sign_of_driver(situation.machine.driver, kernel)) {
-    finding.summary += ", and NVIDIA's driver is not installed";
+    finding.summary =
+        gpu != nullptr ? msg::nouveau_without_driver_for(situation.describe(*gpu)) : msg::nouveau_without_driver();
     finding.remedies = {InstallDriver{}};  // its packages switch nouveau off
     return finding;
   }
-  // nouveau also steps in where NVIDIA's module cannot load, and then switching it off would only cost the display.
+  // nouveau also takes over where NVIDIA's module cannot load, and then switching it off would only cost the display.
   const bool refused = logged(kernel, "is rejected") != nullptr || kernel.signing_key_enrolled == false;
-  Verdict deeper = kernel.module_built == false ? not_loaded(situation, kernel)
-                   : refused                    ? secure_boot(situation, kernel)
-                                                : std::nullopt;
+  if (kernel.module_built != false && !refused) return finding;
+  Verdict deeper = kernel.module_built == false ? not_loaded(situation, kernel) : secure_boot(situation, kernel);
   if (!deeper) return finding;
-  deeper->evidence.emplace_back("nouveau has taken the GPU in its place");
+  deeper->evidence.push_back(msg::nouveau_took_over());
   if (!kernel.nouveau_blacklisted) deeper->remedies.insert(deeper->remedies.begin(), Action::disable_nouveau);
   return deeper;
 }
@@ -145,10 +128,8 @@ Verdict permissions(const Situation& /*situation*/, const Kernel& kernel) {
   const bool control_denied = has(kernel.denied_nodes, "/dev/nvidiactl") || has(kernel.denied_nodes, "/dev/nvidia-uvm");
   // Clusters deny the GPUs of other users on purpose.
   if (kernel.denied_nodes.empty() || (!control_denied && any_of(kernel.nodes, usable))) return std::nullopt;
-  return Finding{"gpu.device-permissions",
-                 "This user cannot open the GPU",
-                 {"no read and write access to " + join_and(kernel.denied_nodes)},
-                 {Action::join_device_group}};
+  return make_finding("gpu.device-permissions", msg::gpu_permission_denied(),
+                      msg::nodes_denied(list_and(verbatim(kernel.denied_nodes))), Action::join_device_group);
 }
 
 /// The module and its node are made on first use, so their absence is a fault only where nothing can make them.
@@ -159,37 +140,27 @@ Verdict uvm_missing(const Situation& situation, const Kernel& kernel) {
   const auto& call = situation.machine.driver.cuda_call;
   const bool made_on_demand = (kernel.has_modprobe_helper || system.administrator) && !system.in_container;
   if (made_on_demand && !(call && call->returned(999))) return std::nullopt;
-  Strings evidence{has_node ? "nvidia_uvm is not in /proc/modules" : "/dev/nvidia-uvm does not exist"};
-  evidence.emplace_back(made_on_demand ? "cuInit fails with error 999"
-                                       : "nvidia-modprobe is not there to load it on demand");
-  return Finding{
-      "driver.uvm-broken", "The nvidia_uvm module, which CUDA needs, is not ready", evidence, {Action::load_uvm}};
+  const Messages evidence{has_node ? msg::uvm_not_loaded() : msg::file_absent("/dev/nvidia-uvm"),
+                          made_on_demand ? msg::cuinit_fails(999) : msg::no_modprobe_helper()};
+  return make_finding("driver.uvm-broken", msg::uvm_not_ready(), evidence, Action::load_uvm);
 }
 
 Verdict fabric_manager(const Situation& situation, const Kernel& kernel) {
   const auto& manager = kernel.fabric_manager;
   if (!manager || situation.machine.system.in_container) return std::nullopt;  // it runs on the host, out of sight
-  const std::string has_switch = "this machine has an NVSwitch";
-  const auto version = kernel.module ? kernel.module->version : std::nullopt;
-  if (!manager->installed) {
-    return Finding{"driver.fabric-manager",
-                   "Fabric Manager is not installed",
-                   {has_switch, "/usr/bin/nv-fabricmanager does not exist"},
-                   {Action::install_fabric_manager}};
-  }
+  const auto fault = [](Message summary, Message evidence, Action action) {
+    return make_finding("driver.fabric-manager", std::move(summary), msg::has_nvswitch(), std::move(evidence), action);
+  };
+  if (!manager->installed)
+    return fault(msg::fabric_not_installed(), msg::file_absent("/usr/bin/nv-fabricmanager"),
+                 Action::install_fabric_manager);
   if (manager->running == true) return std::nullopt;
-  if (manager->version && version && manager->version != version) {
-    return Finding{
-        "driver.fabric-manager",
-        "Fabric Manager does not match the driver",
-        {has_switch, strf("Fabric Manager is {}, and the driver is {}", manager->version->str(), version->str())},
-        {Action::install_fabric_manager}};
-  }
+  const auto version = kernel.module ? kernel.module->version : std::nullopt;
+  if (manager->version && version && manager->version != version)
+    return fault(msg::fabric_mismatch(), msg::fabric_versions({.driver = *version, .fabric = *manager->version}),
+                 Action::install_fabric_manager);
   if (manager->running != false) return std::nullopt;
-  return Finding{"driver.fabric-manager",
-                 "Fabric Manager is not running",
-                 {has_switch, "there is no nv-fabricmanager process"},
-                 {Action::start_fabric_manager}};
+  return fault(msg::fabric_not_running(), msg::no_fabric_process(), Action::start_fabric_manager);
 }
 
 Verdict libraries(const Situation& situation, const Kernel& /*kernel*/) { return driver_library_fault(situation); }

@@ -1,27 +1,27 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "diagnose/diagnose.hpp"
 
-#include "diagnose/situation.hpp"
-
-// How many GPUs each stop sees on the way from the hardware to CUDA.
+// How many GPUs are seen at each level between the hardware and CUDA.
 namespace gpuready {
 
 struct GpuCount {
-  /// "Windows", "WSL", "the host", "the container" or "CUDA"
-  std::string place;
+  /// The first three are those of Host::Kind.
+  enum class Place { windows, wsl, host, container, cuda };
+  friend SPELLINGS(Place, "Windows", "WSL", "the host", "the container", "CUDA");
+  Place place = Place::host;
   int count = 0;
 };
 
-/// Outermost first, and only those that are known. Empty for a machine that runs inside nothing.
+/// Returns the counts that are known, outermost first. Empty for a machine that is neither WSL nor a container.
 std::vector<GpuCount> gpu_counts(const Situation& situation);
-/// The same for a container that `host` has started.
+/// Returns the counts for a container that `host` has started.
 std::vector<GpuCount> gpu_counts(const Situation& host, const Situation& container);
-/// "Windows 5, WSL 5, CUDA 0: 5 vanish between WSL and CUDA"
-std::string describe_counts(const std::vector<GpuCount>& counts);
+/// "Windows 5, WSL 5, CUDA 0: 5 are lost between WSL and CUDA"
+Message describe_counts(const std::vector<GpuCount>& counts);
+LayerStatus gpu_count_line(const std::vector<GpuCount>& counts);
 
-/// CUDA starts, and has no device.
+/// Whether CUDA starts, and has no device.
 bool offers_no_gpu(const Machine& machine);
 
 }  // namespace gpuready

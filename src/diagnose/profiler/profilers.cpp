@@ -1,23 +1,20 @@
-#include "diagnose/profiler/profilers.hpp"
-
 #include <tuple>
 
-#include "base/format.hpp"
-#include "base/list.hpp"
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
 namespace {
 
-using remedy::Advice;
+using Tool = Profiler::Tool;
 
 constexpr ComputeCapability first_profiled_in_wsl{70};
 
-/// Nothing if that depends on a version that is unknown.
+/// Whether a profiler can record `what` on a GPU. Nothing if that depends on a version that is unknown.
 std::optional<bool> records(const Situation& situation, const Profiler& profiler, Recorded what,
                             ComputeCapability gpu) {
-  const ProfilerSupport* support = situation.knowledge.profilers.support(profiler.name, gpu);
+  const ProfilerSupport* support = situation.knowledge.profilers().support(spelling_of(profiler.tool), gpu);
   if (support == nullptr || !(what == Recorded::timeline ? support->timeline : support->counters)) return false;
-  if (situation.machine.wsl && (profiler.name == "nvprof" || gpu < first_profiled_in_wsl)) return false;
+  if (situation.machine.wsl && (profiler.tool == Tool::nvprof || gpu < first_profiled_in_wsl)) return false;
   if (!profiler.chips.empty() && !support->chips.empty())
     return any_of(profiler.chips, [&](const std::string& chip) { return chip.starts_with(support->chips); });
   if (!support->first && !support->dropped_in) return true;
@@ -25,25 +22,21 @@ std::optional<bool> records(const Situation& situation, const Profiler& profiler
   return profiler.version >= support->first && (!support->dropped_in || profiler.version < support->dropped_in);
 }
 
-std::vector<Profiler> installed(const Situation& situation) {
-  return situation.machine.profilers.value_or(std::vector<Profiler>());
-}
-
-Strings titles(const std::vector<Profiler>& profilers) {
-  Strings names;
-  for (const auto& profiler : profilers) add_once(names, profiler.str());
+Messages title_each(const std::vector<Profiler>& profilers) {
+  Messages names;
+  for (const auto& profiler : profilers) add_once(names, verbatim(profiler.str()));
   return names;
 }
 
 bool is_for(const Profiler& profiler, Recorded what) {
-  return profiler.name != (what == Recorded::timeline ? "ncu" : "nsys");
+  return profiler.tool != (what == Recorded::timeline ? Tool::ncu : Tool::nsys);
 }
 
 }  // namespace
 
 bool needs_nvprof(const Situation& situation) {
   const auto oldest = situation.oldest_gpu();
-  return oldest && situation.knowledge.profilers.support("ncu", *oldest) == nullptr;
+  return oldest && situation.knowledge.profilers().support("ncu", *oldest) == nullptr;
 }
 
 const Profiler* choose_profiler(const Situation& situation, Recorded what) {
@@ -58,7 +51,7 @@ const Profiler* choose_profiler(const Situation& situation, Recorded what) {
       possible = possible && answer != false;
       certain = certain && answer == true;
     }
-    const std::tuple rank(certain, profiler.name != "nvprof", profiler.version);
+    const std::tuple rank(certain, profiler.tool != Tool::nvprof, profiler.version);
     if (!possible || (best != nullptr && rank <= best_rank)) continue;
     best = &profiler;
     best_rank = rank;
@@ -67,63 +60,48 @@ const Profiler* choose_profiler(const Situation& situation, Recorded what) {
 }
 
 Finding no_profiler(const Situation& situation, Recorded what) {
-  const std::string job = what == Recorded::timeline ? "record a timeline" : "read counters";
-  const bool old = needs_nvprof(situation);
-  std::vector<Profiler> tried = installed(situation);
+  const bool timeline = what == Recorded::timeline;
+  Messages names;
+  for (const auto& gpu : situation.gpus) add_once(names, situation.describe(gpu));
+  const Message gpus = list_and(names);
+  if (situation.machine.wsl && situation.oldest_gpu() && *situation.oldest_gpu() < first_profiled_in_wsl)
+    return make_finding("profiler.version-mismatch",
+                        timeline ? msg::no_timeline_in_wsl(gpus) : msg::no_counters_in_wsl(gpus),
+                        msg::wsl_profilers_need_volta(), Advice{msg::profile_in_windows()});
+  auto tried = situation.machine.profilers.value_or(std::vector<Profiler>());
   std::erase_if(tried, [&](const Profiler& profiler) { return !is_for(profiler, what); });
-  Strings gpus;
-  for (const auto& gpu : situation.gpus) add_once(gpus, situation.describe(gpu));
-  const Strings evidence{tried.empty() ? "none is on PATH, in a toolkit or in NVIDIA's usual folders"
-                                       : "this machine has " + join_and(titles(tried))};
-  if (situation.machine.wsl && situation.oldest_gpu() && *situation.oldest_gpu() < first_profiled_in_wsl) {
-    return {"profiler.version-mismatch",
-            strf("No profiler can {} on {} under WSL", job, join_and(gpus)),
-            {"there they need Volta or later"},
-            {Advice{"Profile in Windows itself, where nvprof supports this GPU: gpuready setup profiler"}}};
-  }
-  const Advice install{old ? "Install nvprof, which is part of CUDA 12 and older: gpuready setup profiler"
-                           : "Install Nsight Systems and Nsight Compute: gpuready setup profiler"};
-  if (tried.empty()) return {"profiler.missing", "No profiler is installed that can " + job, evidence, {install}};
-  if (all_of(tried, [](const Profiler& profiler) { return profiler.name == "nvprof"; })) {
-    return {"profiler.nvprof-unsupported",
-            strf("nvprof cannot {} on {}{}", job, join_and(gpus), situation.machine.wsl ? " under WSL" : ""),
-            evidence,
-            {Advice{"Install its successors: gpuready setup profiler"},
-             Advice{"Then put gpuready in front of the textbook's command line: gpuready nvprof ./app"}}};
-  }
-  return {"profiler.version-mismatch",
-          strf("No installed profiler can {} on {}", job, join_and(gpus)),
-          evidence,
-          {install}};
+  const Advice install{needs_nvprof(situation) ? msg::install_nvprof() : msg::install_nsight()};
+  if (tried.empty())
+    return make_finding("profiler.missing", timeline ? msg::no_timeline_profiler() : msg::no_counter_profiler(),
+                        msg::no_profiler_found(), install);
+  const Messages evidence{msg::machine_has(list_and(title_each(tried)))};
+  if (any_of(tried, [](const Profiler& profiler) { return profiler.tool != Tool::nvprof; }))
+    return make_finding("profiler.version-mismatch",
+                        timeline ? msg::profilers_lack_timeline(gpus) : msg::profilers_lack_counters(gpus), evidence,
+                        install);
+  const Message where = situation.machine.wsl ? msg::gpus_under_wsl(gpus) : gpus;
+  return make_finding("profiler.nvprof-unsupported",
+                      timeline ? msg::nvprof_lacks_timeline(where) : msg::nvprof_lacks_counters(where), evidence,
+                      Advice{msg::install_nvprof_successors()}, Advice{msg::prefix_nvprof()});
 }
 
 Verdict counters_denied(const Situation& situation) {
   const System& system = situation.machine.system;
   if (situation.machine.counters_restricted != true || system.administrator) return std::nullopt;
-  Finding finding{"profiler.counters-denied",
-                  "Only an administrator may read the GPU's counters, such as branch efficiency",
-                  {"the driver has RmProfilingAdminOnly set to 1; timelines need no counters"}};
-  // Opening them weakens the machine, so that is left to the user.
-  finding.remedies = {Advice{situation.knowledge.causes().at(finding.id).fix.at(system.windows ? 1 : 0)}};
-  return finding;
+  // Opening the counters weakens the machine, so that is left to the user.
+  const Cause& cause = situation.knowledge.causes().at("profiler.counters-denied");
+  return make_finding(cause.id, msg::counters_denied(), msg::profiling_admin_only(),
+                      Advice{cause.fix.at(system.windows ? 1 : 0)});
 }
 
 Finding no_gpu_data(std::int64_t calls, std::int64_t launches) {
-  if (launches == 0) {
-    return {"profiler.no-gpu-data",
-            "The recording holds no work on a GPU",
-            {calls == 0 ? "it has no CUDA call, kernel or copy"
-                        : strf("it has {} CUDA calls, and no launch among them", calls)},
-            {Advice{"Check that CUDA works, and that the program uses it: gpuready doctor"},
-             Advice{"If the work is done in a child process, or after a fork, profile that process itself."}}};
-  }
-  return {"profiler.no-gpu-data",
-          "The program launched kernels, and the recording has none of them",
-          {strf("it has {} CUDA calls, {} of them launches, and no kernel", calls, launches)},
-          {Advice{"Under WSL the profiler drops them. Add the line `CuptiUseRawGpuTimestamps=false` to the file that "
-                  "`nsys -z` names; gpuready profile sets that for its own runs."},
-           Advice{"Otherwise the launches failed, or the program ended before they did: check the result of "
-                  "cudaDeviceSynchronize() after them."}}};
+  if (launches == 0)
+    return make_finding("profiler.no-gpu-data", msg::recording_has_no_gpu_work(),
+                        calls == 0 ? msg::recording_is_empty() : msg::calls_without_launches(calls),
+                        Advice{msg::check_cuda_is_used()}, Advice{msg::profile_the_child()});
+  return make_finding("profiler.no-gpu-data", msg::recording_lacks_kernels(),
+                      msg::launches_without_kernels({.calls = calls, .launches = launches}),
+                      Advice{msg::wsl_drops_kernels()}, Advice{msg::check_launch_results()});
 }
 
 Verdict profiler_complaint(const Knowledge& knowledge, const std::vector<Symptom>& symptoms) {
@@ -133,38 +111,35 @@ Verdict profiler_complaint(const Knowledge& knowledge, const std::vector<Symptom
   });
   const Cause* cause = named != nullptr ? knowledge.causes().find(named->causes.front()) : nullptr;
   if (cause == nullptr) return std::nullopt;
-  Finding finding{cause->id, cause->title};
-  for (const auto& quote : named->quotes) finding.evidence.push_back("the profiler says: " + quote.text);
-  for (const auto& line : cause->fix) finding.remedies.emplace_back(Advice{line});
-  return finding;
+  Messages evidence;
+  for (const auto& quote : named->quotes) evidence.push_back(msg::profiler_says(quote.text));
+  return finding_from_table(*cause, evidence);
 }
 
-Findings profiler_findings(const Situation& situation, bool asked) {
+Findings profiler_findings(const Situation& situation, Asked asked) {
   Findings findings;
-  if (!situation.machine.profilers || (!asked && situation.machine.profilers->empty())) return findings;
-  const bool traces = choose_profiler(situation, Recorded::timeline) != nullptr;
-  if (!traces) {
-    findings.push_back(no_profiler(situation, Recorded::timeline));
+  if (!situation.machine.profilers || (asked == Asked::no && situation.machine.profilers->empty())) return findings;
+  if (choose_profiler(situation, Recorded::timeline) == nullptr) {
+    add(findings, no_profiler(situation, Recorded::timeline));
   } else if (choose_profiler(situation, Recorded::counters) == nullptr) {
-    findings.push_back(as(Severity::warning, no_profiler(situation, Recorded::counters)));
+    add(findings, Severity::warning, no_profiler(situation, Recorded::counters));
   }
-  if (const auto denied = counters_denied(situation)) findings.push_back(as(Severity::warning, *denied));
-  if (asked) return findings;
+  add(findings, Severity::warning, counters_denied(situation));
+  if (asked == Asked::yes) return findings;
   // Profilers come with a toolkit, wanted or not.
   std::erase_if(findings, [](const Finding& finding) { return finding.id == "profiler.missing"; });
   for (auto& finding : findings) finding.severity = Severity::note;
   return findings;
 }
 
-std::optional<LayerStatus> profiler_line(const Situation& situation, bool asked) {
-  const Strings names = titles(installed(situation));
-  if (!names.empty()) return LayerStatus{"profiler", "Profilers", LayerStatus::State::ok, join(names, ", ")};
-  if (!situation.machine.profilers)
-    return asked ? std::optional(LayerStatus{"profiler", "Profilers", LayerStatus::State::unknown, "not examined"})
-                 : std::nullopt;
-  return asked || situation.machine.selected_toolkit() != nullptr
-             ? std::optional(LayerStatus{"profiler", "Profilers", LayerStatus::State::absent, "none"})
-             : std::nullopt;
+std::optional<LayerStatus> profiler_line(const Situation& situation, Asked asked) {
+  const auto& profilers = situation.machine.profilers;
+  const Message name = msg::layer_profilers();
+  if (profilers && !profilers->empty())
+    return LayerStatus{Layer::profiler, name, LineState::ok, list_of(title_each(*profilers))};
+  if (asked == Asked::no && (!profilers || situation.machine.selected_toolkit() == nullptr)) return std::nullopt;
+  if (!profilers) return LayerStatus{Layer::profiler, name, LineState::unknown, msg::not_examined()};
+  return LayerStatus{Layer::profiler, name, LineState::absent, msg::no_profilers()};
 }
 
 }  // namespace gpuready

@@ -1,124 +1,131 @@
-#include <algorithm>
-
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "diagnose/rules.hpp"
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
 namespace {
 
-using namespace remedy;
-using Outcome = Fit::Outcome;
+/// Returns a framework's device code without the targets that only a few special kernels have. Nothing if unknown.
+std::optional<DeviceCode> main_kernels(const Situation& situation, const Framework& framework) {
+  if (!framework.kernels) {
+    const FrameworkInfo& info = situation.info(framework);
+    const bool released = Version::parse(before(framework.version, "+")) && !contains(framework.version, "git") &&
+                          !contains(framework.version, "+nv");
+    // The table describes the published x86-64 wheels only. For a framework that compiles its kernels at run time, it
+    // lists examples, not limits.
+    if (!framework.cuda || !released || framework.package.from_conda || info.compiles_kernels ||
+        situation.machine.system.architecture != "x86_64" || situation.machine.python_is_for_windows())
+      return std::nullopt;
+    const auto* build = info.build_of(framework.release(), framework.cuda);
+    return build == nullptr || build->code.empty() ? std::nullopt : std::optional(build->code);
+  }
+  constexpr int rarity = 5;
+  DeviceCode code = *framework.kernels;
+  int most = 0;
+  for (const auto& entry : code.entries) most = std::max(most, entry.count);
+  std::erase_if(code.entries, [&](const DeviceCode::Entry& entry) { return entry.count * rarity < most; });
+  return code;
+}
 
 Verdict no_build_for_platform(const Situation& situation, const FrameworkInfo& info) {
   const std::string platform = situation.machine.wheel_platform();
   if (has(info.platforms, platform)) return std::nullopt;
-  Finding finding{"framework.no-gpu-on-platform",
-                  strf("{} has no GPU build for {}", info.name, platform),
-                  {"its GPU builds are for " + join_and(info.platforms)},
-                  {Advice{"Use a container image made for this platform, or build it from source."}}};
-  if (!situation.machine.python_is_for_windows()) return finding;
-  if (info.windows_until)
-    finding.evidence.push_back(strf("{} was the last release with one for Windows", info.windows_until->str()));
-  finding.remedies = {UseWsl{info.id}};
-  return finding;
+  Finding finding = make_finding("framework.no-gpu-on-platform",
+                                 msg::no_gpu_build_for_platform({.name = info.name, .platform = platform}),
+                                 msg::gpu_builds_are_for(list_and(verbatim(info.platforms))));
+  if (!situation.machine.python_is_for_windows()) return extend(finding, Advice{msg::use_image_or_source()});
+  if (info.windows_until) extend(finding, msg::last_windows_release(*info.windows_until));
+  return extend(finding, UseWsl{info.id});
 }
 
-Finding not_installed(const Situation& situation, const FrameworkInfo& info) {
+Finding framework_absent(const Situation& situation, const FrameworkInfo& info) {
   const auto& python = situation.machine.python;
-  if (python && has(python->stranded_frameworks, info.id)) {
-    return {"framework.python-unsupported",
-            strf("{} was installed for another Python than this environment now runs", info.name),
-            {strf("it is in {}, and the interpreter is now Python {}", python->stranded_directory,
-                  python->version.value_or(Version()).str())},
-            {Action::rebuild_environment, InstallFramework{info.id}}};
-  }
+  const auto version = python ? python->version : std::nullopt;
+  if (python && has(python->stranded_frameworks, info.id))
+    return make_finding(
+        "framework.python-unsupported", msg::installed_for_other_python(info.name),
+        msg::interpreter_changed({.directory = python->stranded_directory, .version = version.value_or(Version())}),
+        Action::rebuild_environment, InstallFramework{info.id});
   if (auto finding = no_build_for_platform(situation, info)) return *finding;
   // A Python newer than the tables may have builds that they do not know, so only one that is too old is blamed.
-  const auto version = python ? python->version : std::nullopt;
   const auto too_old = [&](const FrameworkBuild& build) {
     return build.install.empty() || version < Requirement{.specifiers = build.python}.lowest();
   };
-  if (version && (!satisfies(*version, info.python) || (!info.builds.empty() && all_of(info.builds, too_old)))) {
-    return {"framework.python-unsupported",
-            strf("No current GPU build of {} runs on Python {}", info.name, version->str()),
-            {strf("{} is not installed in {}", info.name, python->prefix)},
-            {InstallFramework{info.id}}};
+  if (version && (!satisfies(*version, info.python) || (!info.builds.empty() && all_of(info.builds, too_old))))
+    return make_finding(
+        "framework.python-unsupported", msg::no_build_for_python({.name = info.name, .version = *version}),
+        msg::not_installed_in({.name = info.name, .prefix = python->prefix}), InstallFramework{info.id});
+  return make_finding("framework.missing", msg::framework_not_installed(info.name),
+                      python ? msg::not_on_import_path(python->prefix) : msg::no_python_on_path(),
+                      InstallFramework{info.id});
+}
+
+Verdict without_cuda(const Situation& situation, const Framework& framework) {
+  if (framework.build == Framework::Build::cuda) return std::nullopt;
+  const std::string name = title_of(situation, framework);
+  Finding finding =
+      make_finding("framework.cpu-build",
+                   framework.build == Framework::Build::rocm ? msg::built_for_amd(name) : msg::built_for_cpu(name),
+                   framework.build_evidence, InstallFramework{framework.id});
+  if (!situation.gpus.empty()) extend(finding, msg::machine_has(situation.describe(situation.gpus.front())));
+  return no_build_for_platform(situation, situation.info(framework)).value_or(finding);
+}
+
+Message kernels_evidence(const Framework& framework, const DeviceCode& kernels) {
+  return framework.kernels ? msg::file_has_code_for({.file = framework.kernels_file, .targets = kernels})
+                           : msg::build_has_code_for(kernels);
+}
+
+/// Returns why a framework's kernels cannot run on a GPU under any driver, if they cannot.
+std::optional<Message> why_no_kernel(const Knowledge& knowledge, const Framework& framework,
+                                     const std::optional<DeviceCode>& kernels, ComputeCapability gpu) {
+  if (kernels) {
+    const Fit::Outcome outcome = fit(knowledge, *kernels, framework.cuda, gpu, {}).outcome;
+    if (outcome == Fit::Outcome::no_code) return kernels_evidence(framework, *kernels);
+    if (outcome == Fit::Outcome::native) return std::nullopt;
   }
-  return {"framework.missing",
-          info.name + " is not installed",
-          {python ? "it is not on the import path of " + python->prefix : "there is no Python on PATH"},
-          {InstallFramework{info.id}}};
-}
-
-Finding without_cuda(const Situation& situation, const FrameworkInfo& info, const Framework& framework) {
-  const char* kind = framework.build == Framework::Build::rocm ? "is built for AMD GPUs" : "runs on the CPU only";
-  Finding finding{"framework.cpu-build",
-                  strf("{} {}", title_of(situation, framework), kind),
-                  {framework.build_evidence},
-                  {InstallFramework{framework.id}}};
-  if (!situation.gpus.empty())
-    finding.evidence.push_back("this machine has " + situation.describe(situation.gpus.front()));
-  return no_build_for_platform(situation, info).value_or(finding);
-}
-
-std::string kernels_evidence(const Framework& framework, const DeviceCode& kernels) {
-  return strf("{} holds code for {}", framework.kernels ? framework.kernels_file : "this build", kernels.str());
+  return framework_failure(knowledge, knowledge.frameworks.at(framework.id), framework.release(), framework.cuda, gpu);
 }
 
 Verdict no_kernel(const Situation& situation, const Framework& framework) {
   const auto kernels = main_kernels(situation, framework);
-  Finding finding{"framework.no-kernel-for-gpu", "", {}, {InstallFramework{framework.id}}};
-  Strings left_out;
+  Finding finding = make_finding("framework.no-kernel-for-gpu", Message(), InstallFramework{framework.id});
+  Messages left_out;
+  bool some_work = false;
   for (const auto& gpu : situation.gpus) {
-    if (!gpu.capability) continue;
-    if (kernels &&
-        fit(situation.knowledge, *kernels, framework.cuda, *gpu.capability, {}).outcome == Outcome::no_code) {
-      add_once(finding.evidence, kernels_evidence(framework, *kernels));
-    } else if (const auto effect =
-                   framework_failure(situation.knowledge, situation.knowledge.frameworks.at(framework.id),
-                                     framework.release(), framework.cuda, *gpu.capability);
-               effect && (!kernels || fit(situation.knowledge, *kernels, framework.cuda, *gpu.capability, {}).outcome !=
-                                          Outcome::native)) {
-      add_once(finding.evidence, *effect);
-    } else {
-      continue;
-    }
+    const auto reason =
+        gpu.capability ? why_no_kernel(situation.knowledge, framework, kernels, *gpu.capability) : std::nullopt;
+    some_work |= !reason;
+    if (!reason) continue;
+    add_once(finding.evidence, *reason);
     add_once(left_out, situation.describe(gpu));
   }
   if (left_out.empty()) return std::nullopt;
-  finding.summary = strf("{} has no kernels for {}", title_of(situation, framework), join_and(left_out));
-  if (any_of(situation.gpus, [&](const Gpu& gpu) { return !has(left_out, situation.describe(gpu)); })) {
-    finding.remedies.emplace_back(Advice{"Or keep this build, and list only the other GPUs in CUDA_VISIBLE_DEVICES."});
-  }
+  finding.summary = msg::no_kernels_for({.gpus = list_and(left_out), .name = title_of(situation, framework)});
+  if (some_work) extend(finding, Advice{msg::use_only_other_gpus()});
   return finding;
 }
 
 Verdict driver_too_old(const Situation& situation, const Framework& framework) {
-  const std::string name = title_of(situation, framework);
-  const std::string installed = "this machine has " + situation.describe_driver();
-  if (framework.cuda && too_old_for_cuda(situation.knowledge, situation.driver, *framework.cuda)) {
-    return Finding{
-        .id = "driver.too-old",
-        .summary = "The driver is too old for " + name,
-        .evidence = {strf("it is built with CUDA {}, which needs {}", framework.cuda->str(),
-                          driver_needed_for(situation.knowledge, *framework.cuda, situation.driver.platform)),
-                     installed},
-        .remedies = {InstallFramework{framework.id}},
-        .alternative = {InstallDriver{framework.cuda}}};
-  }
+  const auto& cuda = framework.cuda;
+  if (!cuda || !too_old_for_cuda(situation.knowledge, situation.driver, *cuda)) return std::nullopt;
+  const Message needed = driver_needed_for(situation.knowledge, *cuda, situation.driver.platform);
+  return make_finding("driver.too-old", msg::driver_too_old_for(title_of(situation, framework)),
+                      msg::build_needs_driver({.cuda = *cuda, .driver = needed}),
+                      msg::machine_has(situation.describe_driver()), InstallFramework{framework.id},
+                      OtherRemedy{InstallDriver{cuda}});
+}
+
+Verdict driver_too_old_for_ptx(const Situation& situation, const Framework& framework) {
   const auto kernels = main_kernels(situation, framework);
-  for (const auto& gpu : kernels ? situation.gpus : std::vector<Gpu>()) {
-    const Fit result =
-        gpu.capability ? fit(situation.knowledge, *kernels, framework.cuda, *gpu.capability, situation.driver) : Fit();
-    if (result.outcome != Outcome::ptx_too_new || !result.entry || !result.entry->ptx_version) continue;
+  for (const auto& gpu : situation.gpus) {
+    if (!kernels || !gpu.capability) continue;
+    const Fit result = fit(situation.knowledge, *kernels, framework.cuda, *gpu.capability, situation.driver);
+    if (result.outcome != Fit::Outcome::ptx_too_new || !result.entry || !result.entry->ptx_version) continue;
     const Version& ptx = *result.entry->ptx_version;
-    return Finding{
-        .id = "driver.too-old",
-        .summary = strf("The driver cannot compile the PTX that {} needs on {}", name, situation.describe(gpu)),
-        .evidence = {kernels_evidence(framework, *kernels), strf("its PTX is version {}", ptx.str()), installed},
-        .remedies = {InstallFramework{framework.id}},
-        .alternative = {InstallDriver{situation.knowledge.cuda.first_with_ptx(ptx)}}};
+    return make_finding(
+        "driver.too-old",
+        msg::driver_too_old_for_ptx({.gpu = situation.describe(gpu), .name = title_of(situation, framework)}),
+        kernels_evidence(framework, *kernels), msg::ptx_version_is(ptx), msg::machine_has(situation.describe_driver()),
+        InstallFramework{framework.id}, OtherRemedy{InstallDriver{situation.knowledge.cuda.first_with_ptx(ptx)}});
   }
   return std::nullopt;
 }
@@ -130,58 +137,79 @@ Verdict own_libcuda(const Situation& situation, const Framework& framework) {
   const auto& common = situation.machine.driver.cuda;
   if (!by_own_rule || (common && common->path == own->path)) return std::nullopt;
   Verdict finding = judge_libcuda(situation, *own);
-  if (finding) finding->evidence.push_back("this affects only " + title_of(situation, framework));
+  if (finding) finding->evidence.push_back(msg::affects_only(title_of(situation, framework)));
   return finding;
+}
+
+LayerStatus python_line(const Machine& machine) {
+  const Message name = verbatim("Python");
+  if (!machine.python_known) return {Layer::python, name, LineState::unknown, msg::not_examined()};
+  if (!machine.python) return {Layer::python, name, LineState::absent, msg::no_python()};
+  const Python& python = *machine.python;
+  const LineState state = python.fully_read ? LineState::ok : LineState::unknown;
+  const Message version = verbatim(python.version ? python.version->str() : "");
+  if (machine.from_text) return {Layer::python, name, state, list_of({version, msg::as_far_as_text_shows()})};
+  const Message place = python.kind == Python::Kind::system
+                            ? msg::system_python_in(python.prefix)
+                            : msg::located_in({.what = spelling_of(python.kind), .where = python.prefix});
+  const Message remark =
+      python.fully_read ? only_if(python.frameworks.empty(), msg::no_framework()) : msg::not_all_read();
+  return {Layer::python, name, state, list_of({version, place, remark})};
+}
+
+LayerStatus framework_line(const Situation& situation, const FrameworkInfo& info, const Framework& framework) {
+  const auto line = [&](LineState state, const Message& build) {
+    return LayerStatus{Subject(info.id), verbatim(info.name), state, list_of({verbatim(framework.version), build})};
+  };
+  if (framework.build == Framework::Build::unknown) return line(LineState::unknown, msg::build_unknown());
+  if (framework.build == Framework::Build::rocm) return line(LineState::absent, msg::build_is_rocm());
+  if (framework.build != Framework::Build::cuda) return line(LineState::absent, msg::build_is_cpu());
+  const auto kernels = main_kernels(situation, framework);
+  const auto needs_jit = [&](ComputeCapability gpu) {
+    return fit(situation.knowledge, *kernels, framework.cuda, gpu, situation.driver).outcome == Fit::Outcome::jit;
+  };
+  const FrameworkInfo* base = situation.knowledge.frameworks.find(info.runs_on);
+  return line(LineState::ok,
+              list_of({base != nullptr ? msg::runs_on_framework(base->name) : versioned("CUDA", framework.cuda),
+                       verbatim(kernels ? kernels->str() : ""),
+                       only_if(kernels && any_of(situation.capabilities(), needs_jit), msg::compiled_at_first_use())}));
 }
 
 }  // namespace
 
 std::string title_of(const Situation& situation, const Framework& framework) {
-  return std::string(trim(situation.knowledge.frameworks.at(framework.id).name + " " + framework.version));
+  return std::string(trim(situation.info(framework).name + " " + framework.version));
 }
 
-std::optional<DeviceCode> main_kernels(const Situation& situation, const Framework& framework) {
-  if (!framework.kernels) {
-    // The table describes the published x86-64 wheels only.
-    const System& system = situation.machine.system;
-    const bool released = Version::parse(before(framework.version, "+")) && !contains(framework.version, "git") &&
-                          !contains(framework.version, "+nv");
-    if (!framework.cuda || !released || framework.package.from_conda || system.architecture != "x86_64" ||
-        situation.machine.python_is_for_windows())
-      return std::nullopt;
-    const auto* build = situation.knowledge.frameworks.at(framework.id).build_of(framework.release(), framework.cuda);
-    // CuPy compiles its kernels at run time, so its row lists examples, not limits.
-    return build == nullptr || build->code.empty() || framework.id == "cupy" || framework.id == "chainer"
-               ? std::nullopt
-               : std::optional(build->code);
-  }
-  constexpr int rarity = 5;
-  DeviceCode code = *framework.kernels;
-  int most = 0;
-  for (const auto& entry : code.entries) most = std::max(most, entry.count);
-  std::erase_if(code.entries, [&](const DeviceCode::Entry& entry) { return entry.count * rarity < most; });
-  return code;
-}
-
-Findings framework_findings(const Situation& situation, const FrameworkInfo& info, bool asked) {
+Findings framework_findings(const Situation& situation, const FrameworkInfo& info, Asked asked) {
   const Machine& machine = situation.machine;
   const Framework* framework = machine.framework(info.id);
   if (framework == nullptr) {
     const bool stranded = machine.python && has(machine.python->stranded_frameworks, info.id);
     const bool known_absent = machine.python_known && (!machine.python || machine.python->fully_read);
-    return (asked || stranded) && known_absent ? Findings{not_installed(situation, info)} : Findings();
+    return (asked == Asked::yes || stranded) && known_absent ? Findings{framework_absent(situation, info)} : Findings();
   }
-  // Each of these is mended by another build, which brings its own libraries, so the first one is all that is said.
+  // Each of these is fixed by another build, which brings its own libraries, so only the first error is reported.
   Findings findings = package_findings(situation, *framework);
-  const auto failed = [&] { return !findings.empty() && findings.back().severity == Severity::error; };
-  if (failed() || framework->build == Framework::Build::unknown) return findings;
-  if (framework->build != Framework::Build::cuda) {
-    findings.push_back(without_cuda(situation, info, *framework));
-    return findings;
-  }
-  add(findings, first_of({no_kernel, driver_too_old, own_libcuda}, situation, *framework));
-  if (!failed()) append(findings, library_findings(situation, *framework));
+  if (any_of(findings, is_error) || framework->build == Framework::Build::unknown) return findings;
+  add(findings,
+      first_of({without_cuda, no_kernel, driver_too_old, driver_too_old_for_ptx, own_libcuda}, situation, *framework));
+  if (!any_of(findings, is_error)) append(findings, library_findings(situation, *framework));
   return findings;
+}
+
+std::vector<LayerStatus> python_lines(const Situation& situation, const Findings& findings, const Strings& goals) {
+  std::vector<LayerStatus> lines{python_line(situation.machine)};
+  for (const auto& info : situation.knowledge.frameworks.all()) {
+    if (const Framework* framework = situation.machine.framework(info.id)) {
+      lines.push_back(framework_line(situation, info, *framework));
+    } else if (any_of(findings, [&](const Finding& finding) { return finding.subject.str() == info.id; })) {
+      lines.push_back({Subject(info.id), verbatim(info.name), LineState::absent, msg::not_installed()});
+    } else if (has(goals, info.id)) {
+      lines.push_back({Subject(info.id), verbatim(info.name), LineState::unknown, msg::could_not_be_examined()});
+    }
+  }
+  return lines;
 }
 
 }  // namespace gpuready

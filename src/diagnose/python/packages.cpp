@@ -1,12 +1,8 @@
-// Python packages that disagree with each other, or with the interpreter.
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "diagnose/rules.hpp"
+// Python packages that are incompatible with each other, or with the interpreter.
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
 namespace {
-
-using namespace remedy;
 
 /// A framework with the packages that go with it.
 struct Family {
@@ -15,8 +11,9 @@ struct Family {
   const Framework& framework;
   std::vector<const Package*> members;
 
-  [[nodiscard]] Finding mismatch(std::string summary, Strings evidence) const {
-    return {"framework.packages-mismatch", std::move(summary), std::move(evidence), {InstallFramework{framework.id}}};
+  [[nodiscard]] Finding mismatch(Message summary, Message evidence) const {
+    return make_finding("framework.packages-mismatch", std::move(summary), std::move(evidence),
+                        InstallFramework{framework.id});
   }
 };
 
@@ -26,45 +23,38 @@ Verdict wrong_python(const Situation& /*situation*/, const Family& family) {
   const auto& version = family.python.version;
   if (!version) return std::nullopt;
   for (const Package* package : family.members) {
-    const auto unsupported = [&](std::string evidence) {
-      return Finding{"framework.python-unsupported",
-                     strf("{} does not run on Python {}", title_of(*package), version->str()),
-                     {std::move(evidence)},
-                     {InstallFramework{family.framework.id}}};
+    const auto unsupported = [&](Message evidence) {
+      return make_finding("framework.python-unsupported",
+                          msg::package_lacks_python({.package = title_of(*package), .version = *version}),
+                          std::move(evidence), InstallFramework{family.framework.id});
     };
-    if (package->built_for_python && package->built_for_python != version) {
-      return unsupported(strf("it was compiled for Python {}", package->built_for_python->str()));
-    }
+    if (package->built_for_python && package->built_for_python != version)
+      return unsupported(msg::compiled_for_python(*package->built_for_python));
     // Only the minor version is known here, so its first and a late patch release are both tried.
     const Version late{version->major_part(), version->minor_part(), 99};
     if (!satisfies(*version, package->requires_python) && !satisfies(late, package->requires_python))
-      return unsupported("it requires Python " + package->requires_python);
-    if (!satisfies(*version, family.info.python)) return unsupported("it works only on Python " + family.info.python);
+      return unsupported(msg::requires_python(package->requires_python));
+    if (!satisfies(*version, family.info.python)) return unsupported(msg::works_only_on_python(family.info.python));
   }
   return std::nullopt;
 }
 
-Verdict rival_builds(const Situation& /*situation*/, const Family& family) {
-  Strings rivals;
+Verdict conflicting_builds(const Situation& /*situation*/, const Family& family) {
+  Strings builds;
   for (const auto& package : family.python.packages) {
     if (package.directory == family.framework.package.directory && family.info.provided_by(package.name))
-      rivals.push_back(title_of(package));
+      builds.push_back(title_of(package));
   }
   // On some platforms `tensorflow` is an empty package that asks for the real one.
-  const auto asks_for_rival = [&](const Requirement& requirement) {
+  const auto asks_for_build = [&](const Requirement& requirement) {
     return family.info.provided_by(requirement.name) && family.python.package(requirement.name) != nullptr;
   };
-  if (rivals.size() < 2 || any_of(family.framework.package.requirements, asks_for_rival)) return std::nullopt;
-  Finding finding =
-      family.mismatch(strf("{} builds of {} are installed over each other", rivals.size(), family.info.name),
-                      {strf("{} write the same folder", join_and(rivals))});
-  // CuPy's builds differ in the libraries that they need. For the others it is enough that a GPU build came last.
-  if (family.framework.id != "cupy" && family.framework.build == Framework::Build::cuda) {
-    finding.evidence.emplace_back(
-        "the GPU build's files are in place, until either package is next upgraded or removed");
-    finding.severity = Severity::warning;
-  }
-  return finding;
+  if (builds.size() < 2 || any_of(family.framework.package.requirements, asks_for_build)) return std::nullopt;
+  Finding finding = family.mismatch(msg::builds_overlap({.name = family.info.name, .number = builds.size()}),
+                                    msg::write_same_directory(list_and(verbatim(builds))));
+  // Unless the builds differ in the libraries that they need, it is enough that a GPU build came last.
+  if (family.info.builds_conflict || family.framework.build != Framework::Build::cuda) return finding;
+  return extend(finding, msg::gpu_build_came_last(), Severity::warning);
 }
 
 Verdict unmet_requirement(const Situation& /*situation*/, const Family& family) {
@@ -74,65 +64,64 @@ Verdict unmet_requirement(const Situation& /*situation*/, const Family& family) 
           (!family.info.provided_by(requirement.name) && !family.info.accompanied_by(requirement.name)))
         continue;
       const Package* other = family.python.package(requirement.name);
-      const std::string asked = strf("{} requires {}{}", title_of(*package), requirement.name, requirement.specifiers);
+      const Message asked = msg::package_requires(
+          {.package = title_of(*package), .requirement = requirement.name + requirement.specifiers});
       if (other == nullptr && family.python.fully_read && !family.info.provided_by(requirement.name) &&
-          !package->from_conda) {
-        return family.mismatch(strf("{} is installed without {}", package->name, requirement.name), {asked});
-      }
+          !package->from_conda)
+        return family.mismatch(msg::installed_without({.other = requirement.name, .package = package->name}), asked);
       if (other == nullptr || other->version.empty() || satisfies(other->release(), requirement.specifiers)) continue;
-      Finding finding = family.mismatch(strf("{} was not built for {}", title_of(*package), title_of(*other)), {asked});
+      Finding finding =
+          family.mismatch(msg::not_built_for({.other = title_of(*other), .package = title_of(*package)}), asked);
       // Extensions tie themselves to one exact release, and often load under its later patches.
       const auto lowest = requirement.lowest();
-      if (family.framework.id == "torch" && lowest && lowest->first(2) == other->release().first(2))
-        finding.severity = Severity::warning;
-      return finding;
+      const bool may_load = family.info.has_extensions && lowest && lowest->first(2) == other->release().first(2);
+      return extend(finding, error_if(!may_load));
     }
   }
   return std::nullopt;
 }
 
-Verdict jax_plugin(const Situation& /*situation*/, const Family& family) {
-  const Package* jaxlib = family.python.package("jaxlib");
-  if (family.framework.id != "jax" || jaxlib == nullptr || !family.framework.cuda) return std::nullopt;
+Verdict plugin_mismatch(const Situation& /*situation*/, const Family& family) {
+  const FrameworkInfo& info = family.info;
+  const Package* core = info.plugin_prefix.empty() ? nullptr : family.python.package(info.plugin_matches);
+  if (core == nullptr || !family.framework.cuda) return std::nullopt;
+  const std::string prefix = strf("{}{}-", info.plugin_prefix, family.framework.cuda->major_part());
   for (const Package* package : family.members) {
-    if (!package->name.starts_with(strf("jax-cuda{}-", family.framework.cuda->major_part())) ||
-        package->release() == jaxlib->release())
-      continue;
-    return family.mismatch("JAX refuses its CUDA plugin",
-                           {strf("{} must be the same version as {}", title_of(*package), title_of(*jaxlib))});
+    if (package->name.starts_with(prefix) && package->release() != core->release())
+      return family.mismatch(msg::plugin_refused(info.name),
+                             msg::plugin_must_match({.core = title_of(*core), .plugin = title_of(*package)}));
   }
   return std::nullopt;
 }
 
 Verdict other_cuda(const Situation& situation, const Family& family) {
   const auto& cuda = family.framework.cuda;
-  if (!cuda || family.framework.id != "torch") return std::nullopt;
+  if (!cuda || !family.info.has_extensions) return std::nullopt;
   for (const Package* package : family.members) {
     if (package == &family.framework.package || !package->cuda) continue;
-    const std::size_t parts =
-        situation.knowledge.frameworks.needs_exact_cuda(package->name, package->release()) ? 2 : 1;
+    const std::size_t parts = family.info.needs_exact_cuda(package->name, package->release()) ? 2 : 1;
     if (package->cuda->first(parts) == cuda->first(parts)) continue;
-    return family.mismatch(strf("{} and PyTorch were built for different CUDA versions", package->name),
-                           {strf("{} is for CUDA {}, and {} is for CUDA {}", title_of(*package), package->cuda->str(),
-                                 title_of(situation, family.framework), cuda->str())});
+    return family.mismatch(msg::packages_cuda_differs({.name = family.info.name, .package = package->name}),
+                           msg::packages_cudas({.cuda = *cuda,
+                                                .name = title_of(situation, family.framework),
+                                                .own = *package->cuda,
+                                                .package = title_of(*package)}));
   }
   const auto* const* cpu = first_where(family.members, [](const Package* package) { return package->cpu_only; });
   if (cpu == nullptr) return std::nullopt;
-  return as(Severity::warning,
-            family.mismatch((*cpu)->name + " is a CPU build", {"its own operators fail on GPU tensors"}));
+  return with_severity(Severity::warning, family.mismatch(msg::companion_is_cpu((*cpu)->name), msg::operators_fail()));
 }
 
 Verdict known_clash(const Situation& situation, const Family& family) {
-  for (const auto& clash : situation.knowledge.frameworks.clashes()) {
-    if (clash.package != family.framework.id || !satisfies(family.framework.release(), clash.versions)) continue;
+  for (const auto& clash : family.info.clashes) {
+    if (!satisfies(family.framework.release(), clash.versions)) continue;
     const Framework* framework = family.python.framework(clash.with);
     const Package* other = framework != nullptr ? &framework->package : family.python.package(clash.with);
     if (other == nullptr || other->version.empty() || satisfies(other->release(), clash.allowed)) continue;
-    return Finding{"framework.packages-mismatch",
-                   strf("{} does not work with {}", title_of(situation, family.framework), title_of(*other)),
-                   {strf("it needs {}{}; otherwise {}", clash.with, clash.allowed, clash.effect)},
-                   {InstallWheels{{other->name + clash.allowed}}},
-                   clash.fatal ? Severity::error : Severity::warning};
+    return make_finding("framework.packages-mismatch",
+                        msg::packages_clash({.name = title_of(situation, family.framework), .other = title_of(*other)}),
+                        msg::clash_effect({.effect = clash.effect, .requirement = clash.with + clash.allowed}),
+                        InstallWheels{{other->name + clash.allowed}}, error_if(clash.fatal));
   }
   return std::nullopt;
 }
@@ -142,15 +131,15 @@ Verdict known_clash(const Situation& situation, const Family& family) {
 Findings package_findings(const Situation& situation, const Framework& framework) {
   if (!situation.machine.python) return {};
   const Python& python = *situation.machine.python;
-  Family family{python, situation.knowledge.frameworks.at(framework.id), framework, {&framework.package}};
+  Family family{python, situation.info(framework), framework, {&framework.package}};
   for (const auto& package : python.packages) {
     if (family.info.accompanied_by(package.name) && python.package(package.name) == &package)
       family.members.push_back(&package);
   }
   Findings findings;
-  for (const auto rule : {wrong_python, rival_builds, unmet_requirement, jax_plugin, other_cuda, known_clash}) {
-    add(findings, rule(situation, family));
-    if (!findings.empty() && findings.back().severity == Severity::error) break;
+  for (const auto rule :
+       {wrong_python, conflicting_builds, unmet_requirement, plugin_mismatch, other_cuda, known_clash}) {
+    if (!any_of(findings, is_error)) add(findings, rule(situation, family));
   }
   return findings;
 }

@@ -1,25 +1,20 @@
 #include <array>
 
 #include "base/encoding.hpp"
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "diagnose/rules.hpp"
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
 namespace {
 
-using namespace remedy;
-
 /// The cuDNN, and the framework that loads it, if one does.
-struct Use {
+struct CudnnUse {
   const Cudnn& cudnn;
   const Framework* framework;
 
   [[nodiscard]] std::string title() const { return "cuDNN " + cudnn.version.value_or(Version()).str(); }
   [[nodiscard]] std::string path() const { return cudnn.library.path.value_or(""); }
-  [[nodiscard]] std::string how_loaded() const {
-    return strf("{} is loaded {}", path(), through(cudnn.library.found_by));
+  [[nodiscard]] Message how_loaded() const {
+    return msg::library_is_loaded({.how = describe_search(cudnn.library.found_by), .path = path()});
   }
   [[nodiscard]] Remedy install() const { return InstallCudnn{framework == nullptr ? "" : framework->id}; }
   /// Where the user's own variables put the wrong copy first, no install would help.
@@ -38,26 +33,26 @@ bool differ(const std::optional<Version>& one, const std::optional<Version>& oth
   return one && other && one->size() >= 3 && other->size() >= 3 && one->first(3) != other->first(3);
 }
 
-Verdict missing_part(const Situation& situation, const Use& use) {
-  Finding finding{"cudnn.missing", strf("{} is incomplete", use.title()), {}, {use.install()}};
+Verdict missing_part(const Situation& situation, const CudnnUse& use) {
+  Finding finding = make_finding("cudnn.missing", msg::is_incomplete(use.title()), use.install());
   if (!use.cudnn.library.damage.empty())
-    finding.evidence.push_back(strf("{}: {}", use.path(), use.cudnn.library.damage));
+    extend(finding, msg::file_is_damaged({.damage = use.cudnn.library.damage, .path = use.path()}));
   bool only_off_path = finding.evidence.empty();
+  const std::string directory = parent_path(use.path());
   for (const auto& part : use.cudnn.parts) {
     const LoadedLibrary& library = part.library;
     if (!library.damage.empty()) {
-      finding.evidence.push_back(strf("{}: {}", library.path.value_or(""), library.damage));
+      extend(finding, msg::file_is_damaged({.damage = library.damage, .path = library.path.value_or("")}));
     } else if (library.absent() && part.beside_main) {
-      if (situation.machine.system.variables)
-        finding.evidence.push_back(strf("{} lies beside it, where the loader does not look", library.name));
+      if (situation.machine.system.variables) extend(finding, msg::cudnn_part_off_path(library.name));
       continue;
     } else if (library.absent()) {
-      finding.evidence.push_back(
-          strf("{} is not in {}, nor anywhere that the loader looks", library.name, parent_path(use.path())));
+      extend(finding, msg::cudnn_part_missing({.directory = directory, .part = library.name}));
     } else if (!part.beside_main && differ(part.version, use.cudnn.version)) {
-      finding.evidence.push_back(strf("{} is not in {}, so the loader falls back on {} of cuDNN {}", library.name,
-                                      parent_path(use.path()), library.path.value_or(""),
-                                      part.version.value_or(Version()).str()));
+      extend(finding, msg::cudnn_part_elsewhere({.directory = directory,
+                                                 .part = library.name,
+                                                 .path = library.path.value_or(""),
+                                                 .version = *part.version}));
     } else {
       continue;
     }
@@ -65,62 +60,50 @@ Verdict missing_part(const Situation& situation, const Use& use) {
   }
   if (finding.evidence.empty()) return std::nullopt;
   if (!only_off_path) return finding;
-  const std::string directory = parent_path(use.path());
   finding.remedies = {find_libraries_in(situation, directory, use.framework)};
   // A program's RUNPATH does not count for the libraries that cuDNN opens.
   if (use.framework == nullptr && !situation.machine.python_is_for_windows())
-    finding.remedies = {
-        Advice{strf("Start each program that needs it as: LD_LIBRARY_PATH={} PROGRAM", shell_quote(directory))}};
+    finding.remedies = {Advice{msg::start_with_library_path(shell_quote(directory))}};
   return finding;
 }
 
-Verdict mixed_parts(const Situation& /*situation*/, const Use& use) {
+Verdict mixed_parts(const Situation& /*situation*/, const CudnnUse& use) {
   const auto* odd =
       first_where(use.cudnn.parts, [&](const Cudnn::Part& part) { return differ(part.version, use.cudnn.version); });
   if (odd == nullptr) return std::nullopt;
   const std::string path = odd->library.path.value_or("");
   const bool elsewhere = odd->beside_main && parent_path(path) != parent_path(use.path());
-  return Finding{"cudnn.version-mismatch",
-                 "Parts of two cuDNN versions are loaded together",
-                 {strf("{} is {}", use.path(), use.title()),
-                  strf("{} is cuDNN {}, and is loaded {}", path, odd->version.value_or(Version()).str(),
-                       through(odd->library.found_by))},
-                 elsewhere ? stop_loading(path, odd->library.found_by) : std::vector<Remedy>{use.install()}};
+  return make_finding(
+      "cudnn.version-mismatch", msg::cudnn_mixed(), msg::cudnn_file_is({.cudnn = use.title(), .path = use.path()}),
+      msg::cudnn_part_differs({.how = describe_search(odd->library.found_by), .path = path, .version = *odd->version}),
+      elsewhere ? stop_loading(path, odd->library.found_by) : std::vector<Remedy>{use.install()});
 }
 
-Verdict wrong_for_framework(const Situation& situation, const Use& use) {
+Verdict wrong_for_framework(const Situation& situation, const CudnnUse& use) {
   if (use.framework == nullptr) return std::nullopt;
   const Framework& framework = *use.framework;
   const Cudnn& cudnn = use.cudnn;
   const std::string name = title_of(situation, framework);
-  Finding finding{"cudnn.version-mismatch", "", {use.how_loaded()}, use.replace()};
-  if (cudnn.wheels.size() > 1)
-    finding.evidence.emplace_back(
-        "the cuDNN wheels for two CUDA versions are installed, and one has overwritten the other");
-  if (cudnn.cuda_major && framework.cuda && *cudnn.cuda_major != framework.cuda->major_part()) {
-    finding.summary = strf("{} is built for CUDA {}, and loads a cuDNN for CUDA {}", name, framework.cuda->major_part(),
-                           *cudnn.cuda_major);
-  } else if (cudnn.version && framework.cudnn_wanted && !cudnn.version->first(2).reaches(*framework.cudnn_wanted)) {
-    finding.summary = strf("{} needs cuDNN {} or later, and loads {}", name, framework.cudnn_wanted->first(2).str(),
-                           cudnn.version->str());
-  } else if (!cudnn.library.missing_symbols.empty()) {
-    finding.summary = strf("{} loads a cuDNN that lacks {}", name, cudnn.library.missing_symbols.front().what);
-  } else {
-    return std::nullopt;
-  }
-  return finding;
+  const auto mismatch = [&](Message summary) {
+    Finding finding = make_finding("cudnn.version-mismatch", std::move(summary), use.how_loaded(), use.replace());
+    return cudnn.wheels.size() > 1 ? extend(finding, msg::cudnn_wheel_overwritten()) : finding;
+  };
+  if (const auto& cuda = framework.cuda; cudnn.cuda_major && cuda && *cudnn.cuda_major != cuda->major_part())
+    return mismatch(msg::cudnn_for_other_cuda({.cuda = cuda->major_part(), .name = name, .other = *cudnn.cuda_major}));
+  if (const auto& wanted = framework.cudnn_wanted; cudnn.version && wanted && !cudnn.version->first(2).reaches(*wanted))
+    return mismatch(msg::cudnn_too_old({.loaded = *cudnn.version, .name = name, .needed = wanted->first(2)}));
+  if (cudnn.library.missing_symbols.empty()) return std::nullopt;
+  return mismatch(msg::cudnn_lacks_symbol({.name = name, .symbol = cudnn.library.missing_symbols.front().what}));
 }
 
-Verdict zlib_missing(const Situation& situation, const Use& use) {
+Verdict zlib_missing(const Situation& situation, const CudnnUse& use) {
   if (!use.cudnn.zlib_missing) return std::nullopt;
-  return Finding{"cudnn.zlib-missing",
-                 strf("{} cannot find zlib", use.title()),
-                 {strf("it needs {}, which the loader does not find",
-                       situation.machine.python_is_for_windows() ? "a 64-bit zlibwapi.dll" : "libz.so.1")},
-                 {Action::install_zlib}};
+  return make_finding("cudnn.zlib-missing", msg::cudnn_lacks_zlib(use.title()),
+                      situation.machine.python_is_for_windows() ? msg::no_zlibwapi() : msg::no_libz(),
+                      Action::install_zlib);
 }
 
-Verdict dropped_gpu(const Situation& situation, const Use& use) {
+Verdict dropped_gpu(const Situation& situation, const CudnnUse& use) {
   const Cudnn& cudnn = use.cudnn;
   const CudnnSeries* series =
       cudnn.version && cudnn.version->size() > 1 ? situation.knowledge.cudnn.series_of(*cudnn.version) : nullptr;
@@ -129,68 +112,76 @@ Verdict dropped_gpu(const Situation& situation, const Use& use) {
     if (!gpu.capability) continue;
     const auto newer = [&](const DeviceCode::Entry& entry) { return entry.target.capability > *gpu.capability; };
     if (cudnn.kernels ? !all_of(cudnn.kernels->entries, newer) : *gpu.capability >= series->lowest) continue;
-    return Finding{"cudnn.dropped-gpu",
-                   strf("{} no longer supports {}", use.title(), situation.describe(gpu)),
-                   {use.how_loaded(), cudnn.kernels ? "it holds code for " + cudnn.kernels->str()
-                                                    : strf("it supports {} and later", series->lowest.sm())},
-                   use.replace()};
+    return make_finding(
+        "cudnn.dropped-gpu", msg::cudnn_dropped_gpu({.cudnn = use.title(), .gpu = situation.describe(gpu)}),
+        use.how_loaded(),
+        cudnn.kernels ? msg::cudnn_has_code_for(*cudnn.kernels) : msg::cudnn_supports_from(series->lowest.sm()),
+        use.replace());
   }
   return std::nullopt;
 }
 
 Verdict wrong_for_toolkit(const Situation& situation, const std::vector<Cudnn>& cudnns) {
-  const Toolkit* toolkit = situation.machine.selected_toolkit();
-  if (toolkit == nullptr || !toolkit->version || cudnns.empty()) return std::nullopt;
-  const int major = toolkit->version->major_part();
+  const auto toolkit = situation.toolkit_version();
+  if (!toolkit || cudnns.empty()) return std::nullopt;
+  const int major = toolkit->major_part();
   if (any_of(cudnns, [&](const Cudnn& cudnn) { return cudnn.cuda_major.value_or(major) == major; }))
     return std::nullopt;
-  const Use use{cudnns.front(), nullptr};
-  return Finding{"cudnn.version-mismatch",
-                 strf("{} is built for CUDA {}, and the toolkit is {}", use.title(), use.cudnn.cuda_major.value_or(0),
-                      toolkit->version->str()),
-                 {use.how_loaded(), "cuDNN must match the toolkit, not the CUDA version that nvidia-smi shows"},
-                 use.replace()};
+  const CudnnUse use{cudnns.front(), nullptr};
+  return make_finding("cudnn.version-mismatch",
+                      msg::cudnn_for_other_toolkit(
+                          {.cuda = use.cudnn.cuda_major.value_or(0), .cudnn = use.title(), .toolkit = *toolkit}),
+                      use.how_loaded(), msg::cudnn_must_match_toolkit(), use.replace());
 }
 
 }  // namespace
 
 Verdict judge_cudnn(const Situation& situation, const Cudnn& cudnn, const Framework* framework) {
   return first_of({missing_part, mixed_parts, wrong_for_framework, zlib_missing, dropped_gpu}, situation,
-                  Use{cudnn, framework});
+                  CudnnUse{cudnn, framework});
 }
 
-Findings system_cudnn_findings(const Situation& situation, bool asked) {
+Findings system_cudnn_findings(const Situation& situation, Asked asked) {
   const Machine& machine = situation.machine;
   Findings findings;
   if (!machine.cudnns) return findings;
   // An older major version left beside the newest serves only the programs that were built for it.
   for (const auto& cudnn : *machine.cudnns) {
-    const auto loads_it = [&](const Framework& framework) {
-      return framework.cudnn && framework.cudnn->library.path == cudnn.library.path;
+    const auto loads_it = [&](const Framework& one) {
+      return one.cudnn && one.cudnn->library.path == cudnn.library.path;
     };
-    if (machine.python && any_of(machine.python->frameworks, loads_it)) continue;  // judged with that framework
+    if (any_of(situation.frameworks(), loads_it)) continue;  // judged with that framework
     const bool newest = &cudnn == &machine.cudnns->front();
-    if (const auto fault = judge_cudnn(situation, cudnn, nullptr))
-      findings.push_back(as(newest ? Severity::error : Severity::warning, *fault));
+    add(findings, error_if(newest), judge_cudnn(situation, cudnn, nullptr));
   }
   if (findings.empty()) add(findings, wrong_for_toolkit(situation, *machine.cudnns));
-  if (!asked || !machine.cudnns->empty() || machine.framework_with_cudnn() != nullptr) return findings;
-  if (machine.cudnns_off_path.empty()) {
-    return {{"cudnn.missing",
-             "cuDNN is not installed",
-             {"the loader finds no libcudnn, and no framework brings one"},
-             {InstallCudnn{}}}};
-  }
+  if (asked == Asked::no || !machine.cudnns->empty() || machine.framework_with_cudnn() != nullptr) return findings;
+  if (machine.cudnns_off_path.empty())
+    return {make_finding("cudnn.missing", msg::cudnn_not_installed(), msg::no_libcudnn(), InstallCudnn{})};
   // NVIDIA's installer for Windows has a directory for each CUDA version.
-  const Toolkit* toolkit = machine.selected_toolkit();
-  const std::string mark = strf("/bin/{}.", toolkit == nullptr ? 0 : toolkit->version.value_or(Version()).major_part());
+  const std::string mark = strf("/bin/{}.", situation.toolkit_version().value_or(Version()).major_part());
   const auto* fitting =
       first_where(machine.cudnns_off_path, [&](const std::string& copy) { return contains(copy, mark); });
   const std::string path = fitting == nullptr ? machine.cudnns_off_path.front() : *fitting;
-  return {{"cudnn.missing",
-           "cuDNN is installed where the loader does not look",
-           {path + " exists"},
-           {find_libraries_in(situation, parent_path(path), nullptr)}}};
+  return {make_finding("cudnn.missing", msg::cudnn_off_path(), msg::file_exists(path),
+                       find_libraries_in(situation, parent_path(path), nullptr))};
+}
+
+LayerStatus cudnn_line(const Situation& situation) {
+  const Machine& machine = situation.machine;
+  const Message name = verbatim("cuDNN");
+  if (!machine.cudnns) return {Layer::cudnn, name, LineState::unknown, msg::not_examined()};
+  Messages copies;
+  for (const auto& framework : situation.frameworks()) {
+    const std::string& owner = situation.info(framework).name;
+    if (framework.cudnn) copies.push_back(msg::located_in({.what = framework.cudnn->describe(), .where = owner}));
+  }
+  for (const auto& cudnn : *machine.cudnns)
+    copies.push_back(
+        msg::located_in({.what = cudnn.describe(), .where = parent_path(cudnn.library.path.value_or(""))}));
+  if (!copies.empty()) return {Layer::cudnn, name, LineState::ok, list_of_groups(copies)};
+  if (machine.cudnns_off_path.empty()) return {Layer::cudnn, name, LineState::absent, msg::not_installed()};
+  return {Layer::cudnn, name, LineState::absent, msg::only_off_path(parent_path(machine.cudnns_off_path.front()))};
 }
 
 }  // namespace gpuready

@@ -1,17 +1,12 @@
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "diagnose/rules.hpp"
-#include "diagnose/toolkit/toolkit_fit.hpp"
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
 namespace {
 
-using namespace remedy;
 using How = ChangeVariable::How;
 
-std::string title_of(const Toolkit& toolkit) {
-  return toolkit.version ? "CUDA " + toolkit.version->str() : "The toolkit";
+Message title_of(const Toolkit& toolkit) {
+  return toolkit.version ? versioned("CUDA", toolkit.version) : msg::the_toolkit();
 }
 
 std::vector<Remedy> switch_to(const System& system, const Toolkit& toolkit) {
@@ -25,9 +20,9 @@ std::vector<Remedy> switch_to(const System& system, const Toolkit& toolkit) {
 
 Verdict incomplete(const Situation& /*situation*/, const Toolkit& toolkit) {
   if (toolkit.missing_parts.empty()) return std::nullopt;
-  return Finding{"toolkit.missing",
-                 strf("{} is incomplete", title_of(toolkit)),
-                 {strf("{} has nvcc, but not {}", toolkit.root, join_and(toolkit.missing_parts))}};
+  return make_finding(
+      "toolkit.missing", msg::is_incomplete(title_of(toolkit)),
+      msg::toolkit_lacks_parts({.parts = list_and(verbatim(toolkit.missing_parts)), .root = toolkit.root}));
 }
 
 Verdict wrong_for_gpu(const Situation& situation, const Toolkit& toolkit) {
@@ -38,13 +33,13 @@ Verdict wrong_for_gpu(const Situation& situation, const Toolkit& toolkit) {
     if (!gpu.capability || has(*targets, *gpu.capability)) continue;
     Strings names;
     for (const auto& target : *targets) names.push_back(target.sm());
-    const Strings evidence{strf("{} compiles for {}", toolkit.nvcc, join(names, " "))};
-    if (*gpu.capability < targets->front()) {
-      return Finding{"toolkit.dropped-gpu",
-                     strf("{} no longer compiles for {}", title_of(toolkit), situation.describe(gpu)), evidence};
-    }
-    return Finding{"toolkit.too-old-for-gpu", strf("{} does not know {}", title_of(toolkit), situation.describe(gpu)),
-                   evidence};
+    const Messages evidence{msg::nvcc_targets({.nvcc = toolkit.nvcc, .targets = join(names, " ")})};
+    const Message name = situation.describe(gpu);
+    if (*gpu.capability < targets->front())
+      return make_finding("toolkit.dropped-gpu", msg::toolkit_dropped_gpu({.cuda = title_of(toolkit), .gpu = name}),
+                          evidence);
+    return make_finding("toolkit.too-old-for-gpu",
+                        msg::toolkit_older_than_gpu({.cuda = title_of(toolkit), .gpu = name}), evidence);
   }
   return std::nullopt;
 }
@@ -52,43 +47,33 @@ Verdict wrong_for_gpu(const Situation& situation, const Toolkit& toolkit) {
 Verdict newer_than_driver(const Situation& situation, const Toolkit& toolkit) {
   if (!toolkit.version || !too_old_for_cuda(situation.knowledge, situation.driver, *toolkit.version))
     return std::nullopt;
-  return Finding{.id = "driver.too-old",
-                 .summary = strf("Programs built with {} will not run on this driver", title_of(toolkit)),
-                 .evidence = {strf("{} needs {}", title_of(toolkit),
-                                   driver_needed_for(situation.knowledge, *toolkit.version, situation.driver.platform)),
-                              "this machine has " + situation.describe_driver()},
-                 .remedies = {InstallDriver{toolkit.version}},
-                 .alternative = {InstallToolkit{}}};
+  const Message needed = driver_needed_for(situation.knowledge, *toolkit.version, situation.driver.platform);
+  return make_finding("driver.too-old", msg::toolkit_newer_than_driver(title_of(toolkit)),
+                      msg::cuda_needs_driver({.cuda = title_of(toolkit), .driver = needed}),
+                      msg::machine_has(situation.describe_driver()), InstallDriver{toolkit.version},
+                      OtherRemedy{InstallToolkit{}});
 }
 
 Verdict glibc_too_new(const Situation& situation, const Toolkit& toolkit) {
   const GlibcClash* clash =
       toolkit.version ? glibc_clash(situation, *toolkit.version, toolkit.declared_noexcept) : nullptr;
   if (clash == nullptr) return std::nullopt;
-  return Finding{"toolkit.glibc-too-new",
-                 strf("{} cannot compile against glibc {}", title_of(toolkit),
-                      situation.machine.system.glibc.value_or(Version()).str()),
-                 {strf("from glibc {} on, {}", clash->glibc.str(), clash->symptom)}};
+  const Version glibc = situation.machine.system.glibc.value_or(Version());
+  return make_finding("toolkit.glibc-too-new", msg::glibc_too_new({.cuda = title_of(toolkit), .glibc = glibc}),
+                      msg::glibc_symptom({.glibc = clash->glibc, .symptom = clash->symptom}));
 }
 
 Verdict mixed_parts(const Situation& /*situation*/, const Toolkit& toolkit) {
   if (!toolkit.version) return std::nullopt;
-  const std::string summary = strf("{} holds parts of different CUDA versions", toolkit.root);
-  const std::string nvcc = "nvcc is " + toolkit.version->str();
-  if (toolkit.nvvm_version > toolkit.version) {
-    return Finding{"toolkit.conflict",
-                   summary,
-                   {strf("{}, and its ptxas cannot read the PTX of NVVM {}", nvcc, toolkit.nvvm_version->str())},
-                   {InstallWheels{{strf("nvidia-nvvm=={}.*", toolkit.version->str()),
-                                   strf("nvidia-cuda-crt=={}.*", toolkit.version->str())}}}};
-  }
-  if (!toolkit.headers_version || toolkit.headers_version == toolkit.version) return std::nullopt;
-  return Finding{
-      "toolkit.conflict",
-      summary,
-      {strf("{}, and the headers are {}", nvcc, toolkit.headers_version->str())},
-      {},
-      toolkit.headers_version->major_part() == toolkit.version->major_part() ? Severity::warning : Severity::error};
+  const Version& nvcc = *toolkit.version;
+  const Message summary = msg::toolkit_mixed(toolkit.root);
+  if (toolkit.nvvm_version > nvcc)
+    return make_finding("toolkit.conflict", summary, msg::nvvm_too_new({.nvcc = nvcc, .nvvm = *toolkit.nvvm_version}),
+                        InstallWheels{{"nvidia-nvvm==" + nvcc.str() + ".*", "nvidia-cuda-crt==" + nvcc.str() + ".*"}});
+  const Version headers = toolkit.headers_version.value_or(nvcc);
+  if (headers == nvcc) return std::nullopt;
+  return make_finding("toolkit.conflict", summary, msg::headers_differ({.headers = headers, .nvcc = nvcc}),
+                      error_if(headers.major_part() != nvcc.major_part()));
 }
 
 Verdict own_fault(const Situation& situation, const Toolkit& toolkit) {
@@ -102,74 +87,67 @@ Verdict fault_with_remedy(const Situation& situation, const std::vector<Toolkit>
   const auto* better = first_where(toolkits, [&](const Toolkit& other) {
     return !other.nvcc.empty() && other.version && !own_fault(situation, other);
   });
-  if (better != nullptr) {
-    fault->evidence.push_back(strf("{} in {} would do", title_of(*better), better->root));
-    if (holds<InstallDriver>(*fault)) fault->alternative = fault->remedies;
-    fault->remedies = switch_to(situation.machine.system, *better);
-  } else if (fault->remedies.empty()) {
-    fault->remedies = {InstallToolkit{}};
-  }
-  return fault;
+  if (better == nullptr) return fault->remedies.empty() ? extend(*fault, InstallToolkit{}) : *fault;
+  if (has_remedy<InstallDriver>(*fault)) fault->alternative = fault->remedies;
+  fault->remedies = switch_to(situation.machine.system, *better);
+  return extend(*fault, msg::other_toolkit_works({.cuda = title_of(*better), .root = better->root}));
 }
 
 Verdict selection_fault(const Situation& situation, const std::vector<Toolkit>& toolkits, const Toolkit& selected) {
   const System& system = situation.machine.system;
   if (!system.variables) return std::nullopt;
-  if (!selected.on_path) {
-    return Finding{"toolkit.not-on-path",
-                   strf("{} is installed, but nvcc is not on PATH", title_of(selected)),
-                   {selected.nvcc + " exists"},
-                   switch_to(situation.machine.system, selected)};
-  }
+  if (!selected.on_path)
+    return make_finding("toolkit.not-on-path", msg::nvcc_not_on_path(title_of(selected)),
+                        msg::file_exists(selected.nvcc), switch_to(system, selected));
   const std::string variable = system.toolkit_variable();
   const std::string home = system.variable(variable).value_or("");
   if (home.empty() || selected.is_cuda_home) return std::nullopt;
   const std::vector<Remedy> remedies{ChangeVariable{How::set, variable, selected.root}};
   const auto* other = first_where(toolkits, [](const Toolkit& toolkit) { return toolkit.is_cuda_home; });
-  if (other == nullptr || other->nvcc.empty()) {
-    return Finding{"toolkit.not-on-path",
-                   variable + " does not lead to a toolkit",
-                   {strf("{} is {}, which has no bin/nvcc", variable, home)},
-                   remedies};
-  }
+  if (other == nullptr || other->nvcc.empty())
+    return make_finding("toolkit.not-on-path", msg::cuda_home_invalid(variable),
+                        msg::cuda_home_lacks_nvcc({.home = home, .variable = variable}), remedies);
   if (other->version == selected.version) return std::nullopt;
-  return Finding{"toolkit.conflict",
-                 strf("PATH and {} select different toolkits", variable),
-                 {strf("PATH leads to {} in {}", title_of(selected), selected.root),
-                  strf("{} leads to {} in {}", variable, title_of(*other), other->root)},
-                 remedies};
+  return make_finding("toolkit.conflict", msg::toolkits_conflict(variable),
+                      msg::variable_selects({.cuda = title_of(selected), .root = selected.root, .variable = "PATH"}),
+                      msg::variable_selects({.cuda = title_of(*other), .root = other->root, .variable = variable}),
+                      remedies);
 }
 
 /// Minor-version compatibility covers cubins only, and nvcc's default output needs the JIT on most GPUs.
 Verdict ptx_too_new(const Situation& situation, const Toolkit& toolkit) {
   const CudaRelease* release = toolkit.version ? situation.knowledge.cuda.release(*toolkit.version) : nullptr;
   if (release == nullptr || !too_old_for_ptx(situation.knowledge, situation.driver, release->ptx)) return std::nullopt;
-  return Finding{"driver.too-old",
-                 strf("Programs built with {} run here only if they hold a cubin for this GPU", title_of(toolkit)),
-                 {strf("{} cannot compile PTX {} (error 222)", situation.describe_driver(), release->ptx.str())},
-                 {Advice{"Compile with -arch=native, or update the driver."}},
-                 Severity::note};
+  return make_finding("driver.too-old", msg::toolkit_needs_cubins(title_of(toolkit)),
+                      msg::driver_lacks_ptx({.driver = situation.describe_driver(), .ptx = release->ptx}),
+                      Advice{msg::compile_for_native()}, Severity::note);
 }
 
 Verdict framework_mismatch(const Situation& situation, const Toolkit& toolkit) {
-  const Framework* torch = situation.machine.framework("torch");
-  if (torch == nullptr || !torch->cuda || !toolkit.version ||
-      torch->cuda->major_part() == toolkit.version->major_part())
-    return std::nullopt;
-  return Finding{"toolkit.framework-mismatch",
-                 "PyTorch runs without nvcc, but cannot build extensions with this one",
-                 {strf("nvcc is {}, and {} was built with {}", toolkit.version->str(), title_of(situation, *torch),
-                       torch->cuda->str())},
-                 {InstallToolkit{torch->cuda->major_part()}},
-                 Severity::note};
+  for (const auto& framework : situation.frameworks()) {
+    const FrameworkInfo& info = situation.info(framework);
+    const auto& cuda = framework.cuda;
+    if (!info.has_extensions || !cuda || !toolkit.version || cuda->major_part() == toolkit.version->major_part())
+      continue;
+    return make_finding(
+        "toolkit.framework-mismatch", msg::cannot_build_extensions(info.name),
+        msg::nvcc_and_framework_cuda({.cuda = *cuda, .name = title_of(situation, framework), .nvcc = *toolkit.version}),
+        InstallToolkit{cuda->major_part()});
+  }
+  return std::nullopt;
+}
+
+/// "12.4 libraries in /opt/cuda"
+Message describe_unselected(const Toolkit& toolkit) {
+  const bool wheels = toolkit.origin == Toolkit::Origin::wheels;
+  Message what = toolkit.version ? verbatim(toolkit.version->str()) : verbatim("nvcc");
+  if (toolkit.nvcc.empty()) what = toolkit.version ? msg::libraries_of_version(what) : msg::only_libraries();
+  return wheels ? msg::from_wheels(what) : msg::located_in({.what = what, .where = toolkit.root});
 }
 
 Finding no_toolkit(const std::vector<Toolkit>& toolkits) {
-  Finding finding{"toolkit.missing",
-                  "No CUDA toolkit is installed",
-                  {"there is no nvcc on PATH, in CUDA_HOME, in CUDA_PATH or in the usual places"},
-                  {InstallToolkit{}}};
-  for (const auto& toolkit : toolkits) finding.evidence.push_back(toolkit.root + " has libraries, but no compiler");
+  Finding finding = make_finding("toolkit.missing", msg::no_toolkit(), msg::nvcc_not_found(), InstallToolkit{});
+  for (const auto& toolkit : toolkits) extend(finding, msg::toolkit_lacks_nvcc(toolkit.root));
   return finding;
 }
 
@@ -193,27 +171,44 @@ const GlibcClash* glibc_clash(const Situation& situation, const Version& cuda,
 
 bool toolkit_suits(const Situation& situation, const Toolkit& toolkit) {
   const Verdict fault = own_fault(situation, toolkit);
-  return !toolkit.nvcc.empty() && (!fault || fault->severity != Severity::error);
+  return !toolkit.nvcc.empty() && (!fault || !is_error(*fault));
 }
 
-Findings toolkit_findings(const Situation& situation, bool asked) {
-  Findings findings;
+Findings toolkit_findings(const Situation& situation, Asked asked) {
   const auto& toolkits = situation.machine.toolkits;
   const Toolkit* selected = situation.machine.selected_toolkit();
-  if (toolkits && selected == nullptr && asked) findings.push_back(no_toolkit(*toolkits));
-  if (!toolkits || selected == nullptr) return findings;
-
-  const Verdict fault = fault_with_remedy(situation, *toolkits, *selected);
-  add(findings, fault);
-  if (fault && fault->severity == Severity::error) return findings;
+  if (selected == nullptr) return toolkits && asked == Asked::yes ? Findings{no_toolkit(*toolkits)} : Findings();
+  Findings findings;
+  add(findings, fault_with_remedy(situation, *toolkits, *selected));
+  if (any_of(findings, is_error)) return findings;
   // Plenty of working machines keep nvcc off PATH.
-  if (const auto selection = selection_fault(situation, *toolkits, *selected))
-    findings.push_back(as(asked ? Severity::error : Severity::warning, *selection));
+  add(findings, error_if(asked == Asked::yes), selection_fault(situation, *toolkits, *selected));
   add(findings, ptx_too_new(situation, *selected));
-  if (const auto mismatch = framework_mismatch(situation, *selected))
-    findings.push_back(as(asked ? Severity::warning : Severity::note, *mismatch));
+  add(findings, asked == Asked::yes ? Severity::warning : Severity::note, framework_mismatch(situation, *selected));
   append(findings, compiler_findings(situation, *selected));
   return findings;
+}
+
+LayerStatus toolkit_line(const Machine& machine) {
+  const Message name = msg::layer_toolkit();
+  if (!machine.toolkits) return {Layer::toolkit, name, LineState::unknown, msg::not_examined()};
+  const Toolkit* selected = machine.selected_toolkit();
+  Messages others;
+  for (const auto& toolkit : *machine.toolkits) {
+    if (&toolkit != selected) others.push_back(describe_unselected(toolkit));
+  }
+  if (selected == nullptr)
+    return {Layer::toolkit, name, LineState::absent,
+            others.empty() ? msg::no_nvcc() : msg::no_nvcc_only(list_of(others))};
+  const Message cuda = versioned("CUDA", selected->version);
+  if (machine.from_text) return {Layer::toolkit, name, LineState::ok, cuda};
+  const Message by = list_and({only_if(selected->on_path, verbatim("PATH")),
+                               only_if(selected->is_cuda_home, verbatim(machine.system.toolkit_variable()))});
+  const Message own =
+      list_of({msg::located_in({.what = cuda.empty() ? verbatim("nvcc") : cuda, .where = selected->root}),
+               only_if(!by.empty(), msg::selected_by(by))});
+  return {Layer::toolkit, name, LineState::ok,
+          others.empty() ? own : msg::toolkit_and_others({.others = list_of(others), .selected = own})};
 }
 
 }  // namespace gpuready

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-
 #include "diagnose/situation.hpp"
 
 // Shared by the rules, which judge an installed toolkit, and by `plan`, which picks a new one.
@@ -16,26 +12,29 @@ const GlibcClash* glibc_clash(const Situation& situation, const Version& cuda,
 
 /// Whether a toolkit can build programs that run on these GPUs under this driver, given a host compiler.
 bool toolkit_suits(const Situation& situation, const Toolkit& toolkit);
-/// The newest GCC that works with it: the limit in its own header or else the table, less any that is known to fail.
+/// The newest GCC that works with a toolkit: the limit in its own header or else the table, less any that is known to
+/// fail.
 std::optional<int> newest_gcc(const Knowledge& knowledge, const Toolkit& toolkit);
-/// Whether the host compiler that it would call by itself will do.
+/// "GCC", "Clang" or "MSVC"
+const char* family_of(const HostCompiler& compiler);
+/// Whether the host compiler that a toolkit calls by default works with it.
 bool own_compiler_suits(const Situation& situation, const Toolkit& toolkit);
 
 /// What a toolkit needs on PATH, given nvcc's directory. In Windows that includes its libraries.
 Strings path_directories(const std::string& bin, bool windows, const std::optional<Version>& cuda);
 
-/// The toolkit's own limits, or else the table's.
+/// The versions of MSVC that a toolkit accepts: by its own header, or else by the table.
 std::optional<MsvcRange> msvc_range(const Knowledge& knowledge, const Toolkit& toolkit);
-/// Why a toolkit and a toolset do not go together; empty if they do, or if that is unknown.
-std::string msvc_refusal(const Knowledge& knowledge, const Toolkit& toolkit, const MsvcToolset& toolset);
+/// Why a toolkit and a toolset do not go together; nothing if they do, or if that is unknown.
+std::optional<Message> msvc_refusal(const Knowledge& knowledge, const Toolkit& toolkit, const MsvcToolset& toolset);
 
 struct InstalledToolset {
   const VisualStudio* studio;
   const MsvcToolset* toolset;
 };
-/// Oldest first.
+/// Returns the toolsets of every Visual Studio, oldest first.
 std::vector<InstalledToolset> installed_toolsets(const Machine& machine);
-/// Those of them that go with the toolkit.
+/// Returns the installed toolsets that the toolkit accepts.
 std::vector<InstalledToolset> accepted_toolsets(const Situation& situation, const Toolkit& toolkit);
 /// The accepted Visual Studio that lacks the toolkit's files for MSBuild, unless another has them. Otherwise null.
 const VisualStudio* studio_without_integration(const Situation& situation, const Toolkit& toolkit);

@@ -1,86 +1,64 @@
 // Native Windows: its devices, and settings that break CUDA programs.
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "diagnose/rules.hpp"
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
 namespace {
 
-using namespace remedy;
-
 /// The account keeps its name. It does no harm once nothing that CUDA's tools touch lies under it.
-Verdict outside_ascii(const Machine& machine, const Windows& windows) {
+Verdict outside_ascii(const Situation& situation, const Windows& windows) {
+  const Machine& machine = situation.machine;
   const System& system = machine.system;
-  const bool caches_in_profile = machine.framework("cupy") != nullptr && !system.variable("CUPY_CACHE_DIR");
+  const bool caches_in_profile = any_of(situation.frameworks(), [&](const Framework& framework) {
+    const std::string& variable = situation.info(framework).cache_variable;
+    return !variable.empty() && !system.variable(variable);
+  });
   if (windows.outside_ascii.empty() ||
       (windows.outside_ascii == Strings{"USERPROFILE"} && system.variable("PYTHONUTF8") == "1" && !caches_in_profile))
     return std::nullopt;
-  Finding finding{"windows.non-ascii-path",
-                  has(windows.outside_ascii, "USERPROFILE") ? "The user's folder has a name outside ASCII"
-                                                            : "A folder that CUDA's tools use has a name outside ASCII",
-                  {},
-                  {WindowsAction::move_to_ascii},
-                  Severity::warning};
-  for (const auto& name : windows.outside_ascii) {
-    finding.evidence.push_back(name == "python" && machine.python
-                                   ? "Python is in " + machine.python->prefix
-                                   : strf("{} is {}", name, system.variable(name).value_or("")));
-  }
-  if (windows.code_page)
-    finding.evidence.push_back(strf("nvcc and older Pythons read such names in code page {}", *windows.code_page));
-  return finding;
+  Messages evidence;
+  for (const auto& name : windows.outside_ascii)
+    evidence.push_back(name == "python" && machine.python
+                           ? msg::python_is_in(machine.python->prefix)
+                           : msg::variable_is({.name = name, .value = system.variable(name).value_or("")}));
+  if (windows.code_page) evidence.push_back(msg::names_in_code_page(*windows.code_page));
+  const Message summary =
+      has(windows.outside_ascii, "USERPROFILE") ? msg::user_directory_not_ascii() : msg::tool_directory_not_ascii();
+  return make_finding("windows.non-ascii-path", summary, evidence, WindowsAction::move_to_ascii, Severity::warning);
 }
 
 /// Each process that imports a framework commits some GiB for its DLLs, whether or not it touches them.
-Verdict paging_file(const Windows& windows) {
+Verdict paging_file(const Situation& /*situation*/, const Windows& windows) {
   constexpr std::uint64_t ample_file = 8ULL << 30U;
   constexpr std::uint64_t ample_total = 32ULL << 30U;
-  if (!windows.paging_limit || *windows.paging_limit >= ample_file) return std::nullopt;
-  const bool tight = windows.memory.value_or(0) + *windows.paging_limit < ample_total;
-  return Finding{
-      "windows.paging-file",
-      *windows.paging_limit == 0 ? "Windows has no paging file"
-                                 : "The paging file cannot grow past " + format_size(*windows.paging_limit),
-      {strf("the machine has {} of memory, and each data-loader worker reserves room for the CUDA DLLs again",
-            format_size(windows.memory.value_or(0)))},
-      {Advice{"Run SystemPropertiesPerformance.exe. Under Advanced and Virtual memory, let Windows manage the paging "
-              "file."},
-       Action::reboot},
-      tight ? Severity::warning : Severity::note};
+  const std::uint64_t limit = windows.paging_limit.value_or(ample_file);
+  const std::uint64_t memory = windows.memory.value_or(0);
+  if (limit >= ample_file) return std::nullopt;
+  return make_finding("windows.paging-file",
+                      limit == 0 ? msg::no_paging_file() : msg::paging_file_limited(format_size(limit)),
+                      msg::workers_reserve_memory(format_size(memory)), Advice{msg::let_windows_manage_paging()},
+                      Action::reboot, memory + limit < ample_total ? Severity::warning : Severity::note);
 }
 
-Verdict pending_restart(const Windows& windows) {
+Verdict pending_restart(const Situation& /*situation*/, const Windows& windows) {
   if (windows.pending_restart.empty()) return std::nullopt;
-  return Finding{"windows.reboot-pending",
-                 "Windows is waiting for a restart",
-                 {"it is for " + join_and(windows.pending_restart)},
-                 {Action::reboot},
-                 Severity::note};
+  return make_finding("windows.reboot-pending", msg::restart_pending(),
+                      msg::restart_is_for(list_and(windows.pending_restart)), Action::reboot, Severity::note);
 }
 
 }  // namespace
 
 Finding device_problem(const Situation& situation, const Gpu& gpu) {
   const DeviceProblem problem = situation.knowledge.windows.problem(gpu.problem);
-  const std::string name = situation.describe(gpu);
-  Finding finding{problem.cause,
-                  strf("Windows cannot use {}", name),
-                  {strf("{} (Device Manager's code {})", problem.meaning, problem.code)}};
-  if (problem.cause == "driver.missing") {
-    finding.summary = "No working NVIDIA driver is installed for " + name;
-    finding.remedies = {InstallDriver{}};
-  } else if (problem.cause == "gpu.disabled") {
-    finding.summary = name + " is disabled";
-    finding.remedies = {gpu.problem == Gpu::disabled_by_the_user
-                            ? Remedy(WindowsAction::enable_gpus)
-                            : Advice{"Switch it on in the firmware settings, or in the laptop's own program."}};
-  } else {
-    finding.remedies = {Action::reboot};
-    if (problem.cause == "gpu.lost")
-      finding.remedies.emplace_back(
-          Advice{"If it stays so, install the driver again, and check the GPU's power cables and its seat."});
-  }
-  return finding;
+  const Message name = situation.describe(gpu);
+  const Messages evidence{msg::device_manager_code({.code = problem.code, .meaning = problem.meaning})};
+  if (problem.cause == "driver.missing")
+    return make_finding(problem.cause, msg::no_driver_for_gpu(name), evidence, InstallDriver{});
+  if (problem.cause == "gpu.disabled")
+    return make_finding(problem.cause, msg::gpu_disabled(name), evidence,
+                        gpu.problem == Gpu::disabled_by_the_user ? Remedy(WindowsAction::enable_gpus)
+                                                                 : Advice{msg::enable_in_firmware()});
+  Finding finding = make_finding(problem.cause, msg::windows_cannot_use_gpu(name), evidence, Action::reboot);
+  return problem.cause == "gpu.lost" ? extend(finding, Advice{msg::reinstall_and_reseat()}) : finding;
 }
 
 Verdict windows_driver_missing(const Situation& situation) {
@@ -88,20 +66,26 @@ Verdict windows_driver_missing(const Situation& situation) {
   if (!machine.system.windows || !machine.windows || !machine.system.variables || machine.driver.cuda ||
       machine.driver.assumed || machine.driver.cuda_call)
     return std::nullopt;
-  return Finding{"driver.missing",
-                 "The driver's CUDA library is not installed",
-                 {"System32 has no nvcuda.dll"},
-                 {InstallDriver{}}};
+  return make_finding("driver.missing", msg::libcuda_not_installed(), msg::no_nvcuda(), InstallDriver{});
 }
 
 Findings windows_findings(const Situation& situation) {
-  const Machine& machine = situation.machine;
-  Findings findings;
-  if (!machine.system.windows || !machine.windows) return findings;
-  add(findings, outside_ascii(machine, *machine.windows));
-  add(findings, paging_file(*machine.windows));
-  add(findings, pending_restart(*machine.windows));
-  return findings;
+  if (!situation.machine.system.windows || !situation.machine.windows) return {};
+  return each_of({outside_ascii, paging_file, pending_restart}, situation, *situation.machine.windows);
+}
+
+LayerStatus visual_studio_line(const std::vector<VisualStudio>& studios) {
+  const Subject subject("visual-studio");
+  const Message name = verbatim("Visual Studio");
+  if (studios.empty()) return {subject, name, LineState::absent, msg::no_studio_with_cxx()};
+  Messages found;
+  for (const auto& studio : studios) {
+    Strings toolsets;
+    for (const auto& toolset : studio.toolsets) add_once(toolsets, toolset.version.first(2).str());
+    found.push_back(msg::studio_with_toolsets(
+        {.name = after(studio.name, "Visual Studio "), .toolsets = list_and(verbatim(toolsets))}));
+  }
+  return {subject, name, LineState::ok, list_of_groups(found)};
 }
 
 }  // namespace gpuready

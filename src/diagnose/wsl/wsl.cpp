@@ -1,23 +1,15 @@
 // WSL from inside.
-#include <algorithm>
-
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "diagnose/gpu/gpu_counts.hpp"
-#include "diagnose/rules.hpp"
+#include "diagnose/rule.hpp"
 
 namespace gpuready {
 namespace {
 
-using namespace remedy;
-
 Verdict version_1(const Situation& situation, const Wsl& wsl) {
   if (wsl.version != 1) return std::nullopt;
-  return Finding{"wsl.version-1",
-                 "This distribution runs under WSL 1",
-                 {situation.machine.system.kernel.empty() ? "wsl -l -v shows version 1"
-                                                          : "the kernel is " + situation.machine.system.kernel},
-                 {ConvertDistribution{wsl.distribution}}};
+  const std::string& kernel = situation.machine.system.kernel;
+  return make_finding("wsl.version-1", msg::running_under_wsl1(),
+                      kernel.empty() ? msg::wsl_lists_version_1() : msg::kernel_is(kernel),
+                      ConvertDistribution{wsl.distribution});
 }
 
 Verdict host_too_old(const Situation& situation, const Wsl& /*wsl*/) {
@@ -32,27 +24,23 @@ Verdict host_fault(const Situation& situation, const Wsl& /*wsl*/) {
   if (host == nullptr) return gpu_switched_off(situation);
   const auto gpus = host->gpus.value_or(std::vector<Gpu>());
   if (gpus.empty())
-    return Finding{"gpu.none",
-                   "This machine has no NVIDIA GPU",
-                   {"Windows lists none"},
-                   {Advice{"If one is fitted, check its power and that the firmware has not switched it off."}}};
+    return make_finding("gpu.none", msg::no_nvidia_gpu(), msg::windows_lists_none(), Advice{msg::check_gpu_power()});
   if (all_of(gpus, [](const Gpu& gpu) { return gpu.problem != 0; })) return device_problem(situation, gpus.front());
   const Verdict kept = not_passed_to_wsl(situation, gpus, host->driver);
-  return kept && kept->severity == Severity::error ? kept : gpu_switched_off(situation);
+  return kept && is_error(*kept) ? kept : gpu_switched_off(situation);
 }
 
 Verdict older_kernel_than(const Situation& situation, const Version& needed) {
   const std::string& kernel = situation.machine.system.kernel;
   const auto version = Version::parse_prefix(kernel);
   if (!version || *version >= needed) return std::nullopt;
-  return Finding{
-      "wsl.kernel-outdated",
-      "WSL's kernel is too old for a GPU",
-      {strf("it is {}, and Microsoft asks for {}", kernel, situation.knowledge.windows.wsl_kernel_advised.str())},
-      {WindowsAction::update_wsl, Action::restart_wsl}};
+  return make_finding(
+      "wsl.kernel-outdated", msg::wsl_kernel_too_old(),
+      msg::kernel_advised({.advised = situation.knowledge.windows.wsl_kernel_advised, .kernel = kernel}),
+      WindowsAction::update_wsl, Action::restart_wsl);
 }
 
-/// Between the oldest kernel that can work and the advised one, it is blamed only for a failure.
+/// A kernel between the oldest that can work and the advised one is blamed only for a failure.
 Verdict kernel_too_old(const Situation& situation, const Wsl& wsl) {
   const Driver& driver = situation.machine.driver;
   const WindowsTable& table = situation.knowledge.windows;
@@ -69,15 +57,10 @@ std::size_t gpus_for_wsl(const Machine& machine) {
   return std::max(passed, machine.gpus ? machine.gpus->size() : 0);
 }
 
-Finding several_gpus_lost(const Situation& situation, std::string summary) {
-  return {"wsl.multi-gpu-init",
-          std::move(summary),
-          {describe_counts(gpu_counts(situation))},
-          {WindowsAction::update_wsl,
-           Advice{"Update the Windows driver, and turn SLI off in the NVIDIA Control Panel."}, Action::restart_wsl,
-           Advice{"If that does not help, start with CUDA_VISIBLE_DEVICES=0 and add the others one by one."},
-           Advice{"Some users cure it by disabling and enabling each GPU while WSL is stopped. No vendor confirms "
-                  "that, and the screen may go dark meanwhile. In Windows, gpuready fix --restart-gpus does it."}}};
+Finding several_gpus_lost(const Situation& situation, Message summary) {
+  return make_finding("wsl.multi-gpu-init", std::move(summary), describe_counts(gpu_counts(situation)),
+                      WindowsAction::update_wsl, Advice{msg::update_driver_disable_sli()}, Action::restart_wsl,
+                      Advice{msg::add_gpus_one_by_one()}, Advice{msg::restart_each_gpu()});
 }
 
 Verdict none_of_several(const Situation& situation, const Wsl& /*wsl*/) {
@@ -87,9 +70,8 @@ Verdict none_of_several(const Situation& situation, const Wsl& /*wsl*/) {
   if (!call || count < 2 || situation.all_hidden ||
       !(call->returned(2) || call->returned(100) || offers_no_gpu(machine)))
     return std::nullopt;
-  Finding finding = several_gpus_lost(situation, strf("CUDA in WSL gets none of the {} GPUs", count));
-  if (!call->succeeded()) finding.evidence.push_back(strf("cuInit fails with error {}", call->code));
-  return finding;
+  Finding finding = several_gpus_lost(situation, msg::wsl_gets_no_gpus(count));
+  return call->succeeded() ? finding : extend(finding, msg::cuinit_fails(call->code));
 }
 
 Verdict some_left_out(const Situation& situation) {
@@ -101,80 +83,68 @@ Verdict some_left_out(const Situation& situation) {
   if (!machine.driver.proven() || offers_no_gpu(machine) || machine.system.variable("CUDA_VISIBLE_DEVICES") ||
       situation.gpus.size() >= gpus_for_wsl(machine))
     return std::nullopt;
-  return as(Severity::warning, several_gpus_lost(situation, strf("CUDA in WSL gets {} of the {} GPUs",
-                                                                 situation.gpus.size(), gpus_for_wsl(machine))));
+  const Message summary = msg::wsl_gets_some_gpus({.offered = situation.gpus.size(), .total = gpus_for_wsl(machine)});
+  return with_severity(Severity::warning, several_gpus_lost(situation, summary));
 }
 
 Verdict linux_driver(const Situation& situation, const Wsl& wsl) {
   const Machine& machine = situation.machine;
   if (machine.system.in_container) return std::nullopt;  // the engine mounts the driver's files in those same places
-  Strings evidence = wsl.linux_driver_files;
+  Strings files = wsl.linux_driver_files;
   for (const auto& copy : machine.driver.copies) {
-    if (copy.kind == DriverLibrary::Kind::driver) add_once(evidence, copy.path);
+    if (copy.kind == DriverLibrary::Kind::driver) add_once(files, copy.path);
   }
-  if (evidence.empty()) return std::nullopt;
-  for (auto& file : evidence) file += " belongs to a Linux driver";
-  if (const auto& cuda = machine.driver.cuda; cuda && cuda->kind == DriverLibrary::Kind::driver) {
-    evidence.push_back(strf("the loader takes {} {}", cuda->loaded_as, through(cuda->found_by)));
-  }
-  return Finding{"wsl.linux-driver-installed",
-                 "A Linux NVIDIA driver is installed inside WSL",
-                 evidence,
-                 {Action::remove_linux_driver}};
+  if (files.empty()) return std::nullopt;
+  Messages evidence;
+  for (const auto& file : files) evidence.push_back(msg::file_of_linux_driver(file));
+  if (const auto& cuda = machine.driver.cuda; cuda && cuda->kind == DriverLibrary::Kind::driver)
+    evidence.push_back(msg::loader_takes({.how = describe_search(cuda->found_by), .path = cuda->loaded_as}));
+  return make_finding("wsl.linux-driver-installed", msg::linux_driver_in_wsl(), evidence, Action::remove_linux_driver);
 }
 
 Verdict not_forwarded(const Situation& situation, const Wsl& wsl) {
   const Machine& machine = situation.machine;
   if (machine.driver.proven()) return std::nullopt;
-  if (machine.system.in_container && wsl.has_dxg == false) {
-    return Finding{"container.no-gpu-requested",
-                   "This container has no GPU",
-                   {"/dev/dxg is missing"},
-                   {Advice{"Start the container with --gpus all."}}};
-  }
-  Finding finding{"wsl.gpu-not-forwarded", "WSL has no access to the GPU"};
-  if (wsl.gpu_disabled) {
-    finding.evidence = {"/etc/wsl.conf sets enabled=false under [gpu]"};
-    finding.remedies = {DropWslSetting{"gpu.enabled"}, Action::restart_wsl};
-  } else if (wsl.has_dxg == false) {
-    finding.evidence = {"/dev/dxg is missing"};
-    finding.remedies = {Advice{"Check that Windows is build 19044 or later (winver), and that .wslconfig sets neither "
-                               "gpuSupport=false nor safeMode=true."},
-                        InstallDriver{}};
-  } else if (!wsl.has_libcuda && !machine.driver.assumed && (!machine.system.in_container || !machine.driver.cuda)) {
-    finding.evidence = {wsl.has_lib_directory
-                            ? "/usr/lib/wsl/lib has no libcuda.so.1, so Windows has no NVIDIA driver that supports WSL"
-                            : "/usr/lib/wsl/lib is missing or empty"};
-    finding.remedies = {InstallDriver{}};
-  } else {
+  if (machine.system.in_container && wsl.has_dxg == false)
+    return make_finding("container.no-gpu-requested", msg::container_has_no_gpu(), msg::no_dxg(),
+                        Advice{msg::start_with_gpus_all()});
+  const auto no_access = [](const Message& evidence, const std::vector<Remedy>& remedies) {
+    return make_finding("wsl.gpu-not-forwarded", msg::wsl_has_no_gpu_access(), evidence, remedies);
+  };
+  if (wsl.gpu_disabled)
+    return no_access(msg::wsl_conf_disables_gpu(), {DropWslSetting{"gpu.enabled"}, Action::restart_wsl});
+  if (wsl.has_dxg == false)
+    return no_access(msg::no_dxg(), {Advice{msg::check_build_and_wslconfig()}, InstallDriver{}});
+  if (wsl.has_libcuda || machine.driver.assumed || (machine.system.in_container && machine.driver.cuda))
     return std::nullopt;
-  }
-  return finding;
+  return no_access(wsl.has_lib_directory ? msg::wsl_lib_lacks_libcuda() : msg::wsl_lib_empty(), {InstallDriver{}});
 }
 
 Verdict lib_not_found(const Situation& situation, const Wsl& wsl) {
   const Driver& driver = situation.machine.driver;
   if (!wsl.has_libcuda || driver.cuda || driver.assumed || driver.assumed_absent || driver.proven())
     return std::nullopt;
-  Finding finding{"wsl.lib-not-found",
-                  "Programs cannot find the driver in /usr/lib/wsl/lib",
-                  {"/usr/lib/wsl/lib/libcuda.so.1 exists, and is not in the loader's cache"}};
-  if (wsl.ldconfig_disabled) {
-    finding.evidence.emplace_back("/etc/wsl.conf sets ldconfig=false under [automount]");
-    finding.remedies.emplace_back(DropWslSetting{"automount.ldconfig"});
-  }
-  finding.remedies.emplace_back(Action::restart_wsl);
-  return finding;
+  Finding finding = make_finding("wsl.lib-not-found", msg::wsl_lib_not_found(), msg::wsl_lib_not_in_cache());
+  if (wsl.ldconfig_disabled) extend(finding, msg::wsl_conf_disables_ldconfig(), DropWslSetting{"automount.ldconfig"});
+  return extend(finding, Action::restart_wsl);
+}
+
+Verdict project_on_windows(const Situation& situation) {
+  const std::string& directory = situation.machine.wsl->project_on_windows;
+  if (directory.empty()) return std::nullopt;
+  return on_windows_drive(msg::project_on_windows_drive(), directory);
+}
+
+Verdict kernel_older_than_advised(const Situation& situation) {
+  const Verdict old = older_kernel_than(situation, situation.knowledge.windows.wsl_kernel_advised);
+  return old && !wsl_fault(situation) ? with_severity(Severity::warning, *old) : Verdict();
 }
 
 }  // namespace
 
-Finding on_windows_drive(const std::string& what, const std::string& directory) {
-  return {"wsl.project-on-windows-drive",
-          what + " is on a Windows drive",
-          {directory + " is mounted from Windows"},
-          {Advice{"Keep code, data and environments under your Linux home folder. Windows reaches it as \\\\wsl$."}},
-          Severity::warning};
+Finding on_windows_drive(Message summary, const std::string& directory) {
+  return make_finding("wsl.project-on-windows-drive", std::move(summary), msg::mounted_from_windows(directory),
+                      Advice{msg::keep_in_linux_home()}, Severity::warning);
 }
 
 Verdict wsl_fault(const Situation& situation) {
@@ -186,18 +156,17 @@ Verdict wsl_fault(const Situation& situation) {
 }
 
 Findings wsl_findings(const Situation& situation) {
-  Findings findings;
-  const auto& wsl = situation.machine.wsl;
-  if (!wsl || wsl->version == 1) return findings;
-  if (!wsl->project_on_windows.empty()) {
-    findings.push_back(on_windows_drive("The current folder", wsl->project_on_windows));
-  }
-  add(findings, some_left_out(situation));
-  if (const auto kernel = older_kernel_than(situation, situation.knowledge.windows.wsl_kernel_advised);
-      kernel && !wsl_fault(situation))
-    findings.push_back(as(Severity::warning, *kernel));
+  if (!situation.machine.wsl || situation.machine.wsl->version == 1) return {};
+  Findings findings = each_of({project_on_windows, some_left_out, kernel_older_than_advised}, situation);
   append(findings, wsl_settings_findings(situation));
   return findings;
+}
+
+LayerStatus wsl_line(const Wsl& wsl) {
+  return {Layer::wsl, verbatim("WSL"), LineState::ok,
+          list_of({msg::wsl_version(wsl.version), verbatim(wsl.distribution),
+                   wsl.memory ? msg::wsl_memory(format_size(*wsl.memory)) : Message(),
+                   only_if(wsl.has_dxg == true, msg::dxg_present())})};
 }
 
 }  // namespace gpuready

@@ -3,12 +3,26 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <string>
 #include <system_error>
+
+#include "base/message.hpp"
 
 namespace gpuready::native {
 
-inline std::string last_error() { return std::generic_category().message(errno); }
+inline Message last_error() { return verbatim(std::generic_category().message(errno)); }
+
+/// Returns the path for a system call. A relative one becomes empty, which names nothing.
+inline const char* c_path(const std::string& path) { return path.starts_with('/') ? path.c_str() : ""; }
+
+/// Writes all of `bytes`, or returns false.
+inline bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
 
 /// Owns a file descriptor.
 class Descriptor {

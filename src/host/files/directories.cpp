@@ -3,7 +3,6 @@
 #include "base/encoding.hpp"
 #include "base/format.hpp"
 #include "base/path.hpp"
-#include "host/environment.hpp"
 #include "host/files/native_files.hpp"
 #include "host/system.hpp"
 #include "host/windows/registry.hpp"
@@ -11,34 +10,40 @@
 namespace gpuready {
 namespace {
 
-std::string directory_in(const char* variable) {
-  const std::string path = native::portable_path(Environment::current().get(variable).value_or(""));
-  return is_absolute(path) ? normal_path(path) : "";
+std::string directory_in(const Environment& environment, const char* variable) {
+  const std::string path = native::portable_path(environment.get(variable).value_or(""));
+  return native::is_absolute_here(path) ? normal_path(path) : "";
 }
 
-std::string own_directory(const char* variable, const char* under_home) {
-  if (const std::string named = directory_in(on_windows ? "LOCALAPPDATA" : variable); !named.empty())
+std::string own_directory(const Environment& environment, const char* variable, const char* under_home) {
+  if (const std::string named = directory_in(environment, on_windows ? "LOCALAPPDATA" : variable); !named.empty())
     return join_path(named, "gpuready");
-  const std::string home = home_directory();
+  const std::string home = home_directory(environment);
   return home.empty() ? "" : join_path(join_path(home, on_windows ? "AppData/Local" : under_home), "gpuready");
 }
 
 }  // namespace
 
-std::string system32_directory() {
-  return from_windows_path(Environment::current().filled("SystemRoot").value_or("C:/Windows")) + "/System32";
+std::string system32_directory(const Environment& environment) {
+  return from_windows_path(environment.filled("SystemRoot").value_or("C:/Windows")) + "/System32";
 }
 
-std::string home_directory() { return directory_in(on_windows ? "USERPROFILE" : "HOME"); }
+std::string home_directory(const Environment& environment) {
+  return directory_in(environment, on_windows ? "USERPROFILE" : "HOME");
+}
 
-std::string store_directory() {
-  const std::string directory = own_directory("XDG_DATA_HOME", ".local/share");
+std::string store_directory(const Environment& environment) {
+  const std::string directory = own_directory(environment, "XDG_DATA_HOME", ".local/share");
   return on_windows && !is_ascii(directory) ? join_path(ascii_directory, "gpuready") : directory;
 }
 
-std::string state_directory() { return own_directory("XDG_STATE_HOME", ".local/state"); }
+std::string state_directory(const Environment& environment) {
+  return own_directory(environment, "XDG_STATE_HOME", ".local/state");
+}
 
-std::string cache_directory() { return on_windows ? store_directory() : own_directory("XDG_CACHE_HOME", ".cache"); }
+std::string cache_directory(const Environment& environment) {
+  return on_windows ? store_directory(environment) : own_directory(environment, "XDG_CACHE_HOME", ".cache");
+}
 
 std::string administrator_directory() {
   if (!on_windows) return "/var/lib/gpuready";
@@ -47,13 +52,13 @@ std::string administrator_directory() {
   return join_path(programs.empty() ? "C:/Program Files" : from_windows_path(programs), "gpuready");
 }
 
-std::string unfinished_mark(const std::string& directory) {
-  const std::string store = store_directory();
+std::string unfinished_mark(const Environment& environment, const std::string& directory) {
+  const std::string store = store_directory(environment);
   return directory + (!store.empty() && is_within(directory, store) ? ".unfinished" : "/gpuready-unfinished");
 }
 
-std::string project_environment() {
-  const std::string here = native::current_directory();
+std::string project_environment(const Environment& environment) {
+  const std::string& here = environment.directory();
   if (!on_windows || is_ascii(here)) return ".venv";
   return strf("{}/envs/{}", ascii_directory, short_hash(lower(here)));
 }

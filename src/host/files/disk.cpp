@@ -1,13 +1,13 @@
 #include "host/files/disk.hpp"
 
-#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 
-#include "base/error.hpp"
 #include "base/format.hpp"
+#include "base/list.hpp"
 #include "base/path.hpp"
 #include "host/files/native_files.hpp"
+#include "msg/host.hpp"
 
 #ifdef _WIN32
 #include "host/windows/api_windows.hpp"
@@ -19,36 +19,37 @@ namespace {
 namespace files = std::filesystem;
 
 #ifdef _WIN32
-files::path path_of(const std::string& path) { return native::widen(path); }
+files::path as_path(const std::string& path) { return native::widen(path); }
 std::FILE* create(const std::string& path) { return _wfopen(native::long_path(path).c_str(), L"wb"); }
 bool is_real_directory(const std::string& path) {
   const DWORD attributes = GetFileAttributesW(native::long_path(path).c_str());
   return (attributes & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_REPARSE_POINT)) == FILE_ATTRIBUTE_DIRECTORY;
 }
 #else
-files::path path_of(const std::string& path) { return path; }
-std::FILE* create(const std::string& path) { return std::fopen(path.c_str(), "wbxe"); }
-bool is_real_directory(const std::string& path) { return native::status(path, false).kind == native::Kind::directory; }
+files::path as_path(const std::string& path) { return path; }
+std::FILE* create(const std::string& path) { return std::fopen(path.starts_with('/') ? path.c_str() : "", "wbxe"); }
+bool is_real_directory(const std::string& path) { return native::link_status(path).kind == native::Kind::directory; }
 #endif
 
-/// Calls `work` with an error code, which it may set.
-template <typename Work>
-void attempt(const char* verb, const std::string& path, Work work) {
+/// A relative path becomes empty, which names nothing.
+files::path path_of(const std::string& path) { return as_path(native::is_absolute_here(path) ? path : ""); }
+
+/// Calls `work` with an error code, which it may set. `describe` is the message for a failure.
+void attempt(auto describe, const std::string& path, auto work) {
+  if (!native::is_absolute_here(path)) throw FileError(describe, path, msg::relative_path());
   std::error_code error;
   work(error);
-  if (error) throw Error(strf("cannot {} {}: {}", verb, path, error.message()));
+  if (error) throw FileError(describe, path, verbatim(error.message()));
 }
 
-[[noreturn]] void cannot_write(const std::string& path) {
-  const std::string reason = std::generic_category().message(errno);
-  throw Error(strf("cannot write {}: {}", path, reason));
+[[noreturn]] void fail_to_write(const std::string& path) {
+  throw FileError(msg::cannot_write, path, verbatim(std::generic_category().message(errno)));
 }
 
 /// `path` and its parents, as far as they are missing; outermost first.
 Strings missing_parts(std::string path) {
   Strings missing;
-  for (; native::status(path, true).kind == native::Kind::missing && path != parent_path(path);
-       path = parent_path(path))
+  for (; native::status(path).kind == native::Kind::missing && path != parent_path(path); path = parent_path(path))
     missing.insert(missing.begin(), path);
   return missing;
 }
@@ -65,29 +66,32 @@ std::optional<std::uint64_t> free_space(const std::string& path) {
 Strings make_directories(const std::string& path) {
   Strings missing = missing_parts(path);
   for (const auto& directory : missing)
-    attempt("make the folder", directory, [&](auto& error) { files::create_directory(path_of(directory), error); });
+    attempt(msg::cannot_make_directory, directory,
+            [&](auto& error) { files::create_directory(path_of(directory), error); });
   return missing;
 }
 
 void make_private(const std::string& path) {
-  attempt("protect", path, [&](auto& error) { files::permissions(path_of(path), files::perms::owner_all, error); });
+  attempt(msg::cannot_protect, path,
+          [&](auto& error) { files::permissions(path_of(path), files::perms::owner_all, error); });
 }
 
 void make_link(const std::string& target, const std::string& path) {
-  attempt("make the link", path, [&](auto& error) { files::create_symlink(path_of(target), path_of(path), error); });
+  attempt(msg::cannot_make_link, path,
+          [&](auto& error) { files::create_symlink(as_path(target), path_of(path), error); });
 }
 
 void copy_file(const std::string& from, const std::string& to) {
-  attempt("write", to, [&](auto& error) { files::copy_file(path_of(from), path_of(to), error); });
+  attempt(msg::cannot_write, to, [&](auto& error) { files::copy_file(path_of(from), path_of(to), error); });
 }
 
 void rename(const std::string& from, const std::string& to) {
-  attempt("move", from, [&](auto& error) { files::rename(path_of(from), path_of(to), error); });
+  attempt(msg::cannot_move, from, [&](auto& error) { files::rename(path_of(from), path_of(to), error); });
 }
 
 void copy_with_time(const std::string& from, const std::string& to) {
   disk::copy_file(from, to);
-  attempt("write", to, [&](auto& error) {
+  attempt(msg::cannot_write, to, [&](auto& error) {
     const auto time = files::last_write_time(path_of(from), error);
     if (!error) files::last_write_time(path_of(to), time, error);
   });
@@ -103,7 +107,7 @@ void move(const std::string& from, const std::string& to) {
   std::error_code error;
   files::rename(path_of(from), path_of(to), error);
   if (!error) return;
-  if (error != std::errc::cross_device_link) throw Error(strf("cannot move {}: {}", from, error.message()));
+  if (error != std::errc::cross_device_link) throw FileError(msg::cannot_move, from, verbatim(error.message()));
   const std::string draft = to + ".part";
   const auto target = native::link_target(from);
   disk::remove(draft);
@@ -114,14 +118,12 @@ void move(const std::string& from, const std::string& to) {
 
 bool remove(const std::string& path) {
   if (is_real_directory(path) && !native::list(path).value_or(Strings()).empty()) return false;
-  attempt("remove", path, [&](auto& error) { files::remove(path_of(path), error); });
+  attempt(msg::cannot_remove, path, [&](auto& error) { files::remove(path_of(path), error); });
   return true;
 }
 
 void remove_tree(const std::string& path) {
-  Strings entries = walk(path);
-  std::reverse(entries.begin(), entries.end());
-  for (const auto& entry : entries) disk::remove(join_path(path, entry));
+  for (const auto& entry : reversed(walk(path))) disk::remove(join_path(path, entry));
   disk::remove(path);
 }
 
@@ -138,30 +140,26 @@ Strings walk(const std::string& directory) {
 }
 
 std::string stamp(const std::string& path) {
-  const native::Status status = native::status(path, false);
+  const native::Status status = native::link_status(path);
   if (status.kind != native::Kind::file) return native::link_target(path).value_or("");
   std::error_code ignored;
   return strf("{} {}", status.size, files::last_write_time(path_of(path), ignored).time_since_epoch().count());
 }
 
-void enter(const std::string& directory) {
-  attempt("enter", directory, [&](auto& error) { files::current_path(path_of(directory), error); });
-}
-
-Output::Output(std::string path, bool executable) : path_(std::move(path)), file_(create(path_), std::fclose) {
-  if (!file_) cannot_write(path_);
+Output::Output(std::string path, Mode mode) : path_(std::move(path)), file_(create(path_), std::fclose) {
+  if (!file_) fail_to_write(path_);
   const auto bits = files::perms::owner_exec | files::perms::group_exec | files::perms::others_exec;
-  if (executable)
-    attempt("write", path_,
+  if (mode == Mode::executable)
+    attempt(msg::cannot_write, path_,
             [&](auto& error) { files::permissions(path_of(path_), bits, files::perm_options::add, error); });
 }
 
 void Output::write(std::string_view bytes) {
-  if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) cannot_write(path_);
+  if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) fail_to_write(path_);
 }
 
 void Output::close() {
-  if (std::fclose(file_.release()) != 0) cannot_write(path_);
+  if (std::fclose(file_.release()) != 0) fail_to_write(path_);
 }
 
 }  // namespace gpuready::disk

@@ -1,22 +1,19 @@
 #pragma once
 
-#include <cstdint>
 #include <cstdio>
 #include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
 
 #include "base/text.hpp"
+#include "host/files/file_error.hpp"
 
-// Changes to files and directories. Each throws an Error that names the path and the reason.
+// Changes to files and directories. Each takes absolute paths, and throws FileError.
 namespace gpuready::disk {
 
-/// On the disk that holds `path`, or that would once it is made.
+/// Returns the free bytes on the disk that holds `path`, or that would once it is made.
 std::optional<std::uint64_t> free_space(const std::string& path);
-/// With its parents. Returns those that were made, outermost first.
+/// Makes a directory and its parents. Returns those that were made, outermost first.
 Strings make_directories(const std::string& path);
-/// Closes it to other users, in Linux.
+/// Closes a file or a directory to other users, in Linux.
 void make_private(const std::string& path);
 void make_link(const std::string& target, const std::string& path);
 void copy_file(const std::string& from, const std::string& to);
@@ -27,19 +24,20 @@ void link_or_copy(const std::string& from, const std::string& to);
 void rename(const std::string& from, const std::string& to);
 /// Renames a file or a link, also from one file system to another.
 void move(const std::string& from, const std::string& to);
-/// A file, a link or an empty directory. False if it is a directory with something in it.
+/// Removes a file, a link or an empty directory. Returns false for a directory with something in it.
 bool remove(const std::string& path);
 void remove_tree(const std::string& path);
-/// Paths relative to `directory`, each before what it holds. Links are not followed.
+/// Returns the paths in `directory`, relative to it, each before what it holds. Links are not followed.
 Strings walk(const std::string& directory);
-/// Changes when the file or the link does. It is the same for every directory.
+/// Returns a text that changes when the file or the link does. It is the same for every directory.
 std::string stamp(const std::string& path);
-void enter(const std::string& directory);
 
 /// A new file, written piece by piece.
 class Output {
  public:
-  Output(std::string path, bool executable);
+  enum class Mode { plain, executable };
+
+  explicit Output(std::string path, Mode mode = Mode::plain);
 
   void write(std::string_view bytes);
   /// A full disk may show only here.

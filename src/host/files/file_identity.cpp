@@ -1,32 +1,39 @@
 #include "host/files/file_identity.hpp"
 
 #include <mutex>
-#include <set>
 
 namespace gpuready {
 namespace {
 
-struct ReadLog {
+struct LivingLogs {
   std::mutex mutex;
-  std::set<std::string> paths;
+  std::vector<std::weak_ptr<std::set<std::string>>> all;
 };
 
 /// Never destroyed: a probe that has run out of time may still be reading as the program ends.
-ReadLog& read_log() {
-  static auto* const log = new ReadLog;
-  return *log;
+LivingLogs& living_logs() {
+  static auto* const logs = new LivingLogs;
+  return *logs;
 }
 
 }  // namespace
 
-void note_file_read(const std::string& path) {
-  const std::lock_guard lock(read_log().mutex);
-  read_log().paths.insert(path);
+ReadLog::ReadLog() : paths_(std::make_shared<std::set<std::string>>()) {
+  const std::lock_guard lock(living_logs().mutex);
+  std::erase_if(living_logs().all, [](const auto& log) { return log.expired(); });
+  living_logs().all.push_back(paths_);
 }
 
-Strings files_read() {
-  const std::lock_guard lock(read_log().mutex);
-  return {read_log().paths.begin(), read_log().paths.end()};
+void ReadLog::note(const std::string& path) {
+  const std::lock_guard lock(living_logs().mutex);
+  for (const auto& log : living_logs().all) {
+    if (const auto paths = log.lock()) paths->insert(path);
+  }
+}
+
+Strings ReadLog::paths() const {
+  const std::lock_guard lock(living_logs().mutex);
+  return {paths_->begin(), paths_->end()};
 }
 
 }  // namespace gpuready

@@ -1,11 +1,10 @@
 // Tells files apart by what they are, not by their names.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
+#include <memory>
+#include <set>
 
-#include "base/text.hpp"
+#include "base/message.hpp"
 
 namespace gpuready {
 
@@ -17,23 +16,33 @@ struct FileId {
   bool operator==(const FileId&) const = default;
 };
 
-/// Nothing unless `path` leads to a regular file.
+/// Returns nothing unless `path` leads to a regular file.
 std::optional<FileId> file_id(const std::string& path);
 
 enum class StandardStream { input, output, error };
-/// The regular file that the stream is redirected from or to, if there is one.
+/// Returns the regular file that the stream is redirected from or to, if there is one.
 std::optional<FileId> file_id(StandardStream stream);
 
-/// The system's reason why an existing file cannot be opened for writing; nothing if it can.
-std::optional<std::string> why_read_only(const std::string& path);
+/// Returns the system's reason why an existing file cannot be opened for writing; nothing if it can.
+std::optional<Message> why_read_only(const std::string& path);
 
 /// Attaches a short text to a file, apart from its content. False where the file system cannot hold one.
 bool set_label(const std::string& path, const std::string& text);
-/// Empty if the file has none.
+/// Returns a file's label; empty if it has none.
 std::string label_of(const std::string& path);
 
-/// Every file that this process reads through FileSystem is noted, so that no output can replace it.
-void note_file_read(const std::string& path);
-Strings files_read();
+/// Collects the paths that this process reads through any FileSystem while the object lives, so that no output can
+/// replace one of them.
+class ReadLog {
+ public:
+  ReadLog();
+
+  [[nodiscard]] Strings paths() const;
+  /// Adds `path` to every living log.
+  static void note(const std::string& path);
+
+ private:
+  std::shared_ptr<std::set<std::string>> paths_;
+};
 
 }  // namespace gpuready

@@ -4,30 +4,15 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
-#include "base/format.hpp"
 #include "base/path.hpp"
 #include "host/files/file_identity.hpp"
 #include "host/system.hpp"
+#include "msg/host.hpp"
 
 namespace gpuready {
 namespace {
 
 using native::Kind;
-
-std::string_view why_not_a_file(Kind kind) {
-  switch (kind) {
-    case Kind::directory:
-      return "it is a folder";
-    case Kind::special:
-      return "it is not a regular file (a FIFO, a socket or a device)";
-    case Kind::denied:
-      return "permission denied";
-    case Kind::loop:
-      return "its symbolic links form a loop";
-    default:
-      return "no such file or folder";
-  }
-}
 
 /// Puts the parts of `path` on a stack, so that its first part is taken next.
 void push_parts(Strings& stack, std::string_view path) {
@@ -37,15 +22,30 @@ void push_parts(Strings& stack, std::string_view path) {
 
 }  // namespace
 
-FileSystem::FileSystem(const std::string& root) : windows_(on_windows) {
-  if (root.empty()) return;
-  const std::string directory = join_path(native::current_directory(), native::portable_path(root));
-  const Kind kind = native::status(directory, true).kind;
-  if (kind != Kind::directory) {
-    throw Error(
-        strf("cannot use {} as the root: {}", root, kind == Kind::file ? "it is a file" : why_not_a_file(kind)));
+Message why_not_a_file(Kind kind) {
+  switch (kind) {
+    case Kind::directory:
+      return msg::is_directory();
+    case Kind::special:
+      return msg::not_regular_file();
+    case Kind::denied:
+      return msg::permission_denied();
+    case Kind::loop:
+      return msg::link_loop();
+    default:
+      return msg::no_such_file();
   }
-  if (!native::list(directory)) throw Error(strf("cannot use {} as the root: permission denied", root));
+}
+
+FileSystem::FileSystem(const Environment& environment, const std::string& root) : base_({}, environment.directory()) {
+  if (root.empty()) return;
+  const std::string directory = environment.absolute(root);
+  const Kind kind = native::status(directory).kind;
+  if (kind != Kind::directory || !native::list(directory)) {
+    const Message reason =
+        kind == Kind::file ? msg::is_file() : why_not_a_file(kind == Kind::directory ? Kind::denied : kind);
+    throw Error(msg::bad_root({.reason = reason, .root = root}));
+  }
   root_ = directory;
   windows_ = true;  // for the search itself
   windows_ = !exists("/etc/os-release") && !is_directory("/usr") &&
@@ -53,24 +53,27 @@ FileSystem::FileSystem(const std::string& root) : windows_(on_windows) {
 }
 
 std::string FileSystem::spelled_in(const std::string& directory, const std::string& name) const {
-  if (!windows_ || native::status(root_ + join_path(directory, name), false).kind != Kind::missing) return name;
+  if (!windows_ || native::link_status(root_ + join_path(directory, name)).kind != Kind::missing) return name;
   for (const auto& entry : native::list(root_ + directory).value_or(Strings())) {
     if (lower(entry) == lower(name)) return entry;
   }
   return name;
 }
 
-std::string FileSystem::absolute(std::string_view typed) const {
+std::string FileSystem::absolute(const Environment& environment, std::string_view typed) const {
   const std::string path = windows_ ? from_windows_path(typed) : native::portable_path(typed);
-  if (is_live()) return join_path(native::current_directory(), path);
+  if (is_live()) return environment.absolute(path);
   return join_path("/", windows_ && lower(path).starts_with("c:/") ? path.substr(2) : path);
 }
 
 FileSystem::Located FileSystem::resolve(const std::string& path) const {
-  if (on_windows && is_live()) return {path.starts_with("//") ? path : normal_path(path), native::status(path, true)};
+  if (path.empty() && on_windows && is_live()) return {};
+  const std::string whole = absolute(base_, path);
+  if (!native::is_absolute_here(whole)) return {path, {}};
+  if (on_windows && is_live()) return {whole.starts_with("//") ? whole : normal_path(whole), native::status(whole)};
   int links_left = 40;  // the kernel's limit
   Strings pending;
-  push_parts(pending, absolute(path));
+  push_parts(pending, whole);
   Located here{"/", {Kind::directory}};
   while (!pending.empty()) {
     if (here.status.kind != Kind::directory) return {path, {}};
@@ -82,7 +85,7 @@ FileSystem::Located FileSystem::resolve(const std::string& path) const {
       continue;
     }
     const std::string next = join_path(here.path, spelled_in(here.path, part));
-    const auto found = native::status(root_ + next, false);
+    const auto found = native::link_status(root_ + next);
     if (found.kind == Kind::missing || found.kind == Kind::denied) return {path, found};
     if (found.kind != Kind::link) {
       here = {next, found};
@@ -98,7 +101,9 @@ FileSystem::Located FileSystem::resolve(const std::string& path) const {
 }
 
 FileSystem::Located FileSystem::locate(const std::string& path) const {
-  return is_live() ? Located{path, native::status(path, true)} : resolve(path);
+  if (!is_live()) return resolve(path);
+  const std::string whole = path.empty() ? path : base_.absolute(path);
+  return {whole, native::status(whole)};
 }
 
 std::optional<std::string> FileSystem::real_path(const std::string& path) const {
@@ -121,26 +126,26 @@ bool FileSystem::same_file(const std::string& one, const std::string& other) con
 
 native::Status FileSystem::status(const std::string& path) const {
   const auto found = locate(path).status;
-  if (found.kind == Kind::loop) note_unreadable(path, why_not_a_file(found.kind));
+  if (found.kind == Kind::loop) note_unreadable(path, found.kind);
   return found;
 }
 
 bool FileSystem::is_file(const std::string& path) const {
   const Kind kind = status(path).kind;
-  if (kind == Kind::special) note_unreadable(path, why_not_a_file(kind));
+  if (kind == Kind::special) note_unreadable(path, kind);
   return kind == Kind::file;
 }
 
 std::optional<std::string> FileSystem::entry_on_disk(const std::string& path) const {
   const auto directory = locate(parent_path(path));
   if (directory.status.kind != Kind::directory) return std::nullopt;
-  return root_ +
-         (is_live() ? path : normal_path(join_path(directory.path, spelled_in(directory.path, file_name(path)))));
+  if (is_live()) return path.empty() ? path : base_.absolute(path);
+  return root_ + normal_path(join_path(directory.path, spelled_in(directory.path, file_name(path))));
 }
 
 bool FileSystem::exists(const std::string& path) const {
   const auto entry = entry_on_disk(path);
-  const Kind kind = entry ? native::status(*entry, false).kind : Kind::missing;
+  const Kind kind = entry ? native::link_status(*entry).kind : Kind::missing;
   return kind != Kind::missing && kind != Kind::denied;
 }
 
@@ -152,7 +157,7 @@ std::optional<std::string> FileSystem::link_target(const std::string& path) cons
 std::optional<Strings> FileSystem::list(const std::string& directory, std::string_view pattern) const {
   const auto found = locate(directory);
   const Kind kind = found.status.kind;
-  if (kind == Kind::denied || kind == Kind::loop) note_unreadable(directory, why_not_a_file(kind));
+  if (kind == Kind::denied || kind == Kind::loop) note_unreadable(directory, kind);
   if (kind != Kind::directory) return std::nullopt;
   auto names = native::list(root_ + found.path);
   if (names) {
@@ -161,7 +166,7 @@ std::optional<Strings> FileSystem::list(const std::string& directory, std::strin
     });
     std::sort(names->begin(), names->end());
   } else {
-    note_unreadable(directory, why_not_a_file(Kind::denied));
+    note_unreadable(directory, Kind::denied);
   }
   return names;
 }
@@ -184,8 +189,8 @@ Strings FileSystem::glob(const std::string& directory, std::string_view pattern)
 
 std::unique_ptr<ByteSource> FileSystem::open(const std::string& path) const {
   const auto found = locate(path);
-  if (found.status.kind != Kind::file) throw Error(std::string(why_not_a_file(found.status.kind)));
-  note_file_read(root_ + found.path);
+  if (found.status.kind != Kind::file) throw Error(why_not_a_file(found.status.kind));
+  ReadLog::note(root_ + found.path);
   return std::make_unique<BufferedSource>(native::open(root_ + found.path));
 }
 
@@ -193,24 +198,23 @@ std::optional<std::string> FileSystem::read_bytes(const std::string& path, std::
   const auto found = locate(path);
   const Kind kind = found.status.kind;
   if (kind == Kind::missing) return std::nullopt;
-  note_file_read(root_ + found.path);
+  ReadLog::note(root_ + found.path);
   auto bytes = kind == Kind::file ? native::read_start(root_ + found.path, limit) : std::nullopt;
-  if (!bytes) note_unreadable(path, why_not_a_file(kind == Kind::file ? Kind::denied : kind));
+  if (!bytes) note_unreadable(path, kind == Kind::file ? Kind::denied : kind);
   return bytes;
 }
 
 std::optional<std::string> FileSystem::read_text(const std::string& path, std::size_t limit) const {
   const auto bytes = read_bytes(path, limit);
-  if (!bytes) return std::nullopt;
-  return decode_text(*bytes);
+  return bytes ? std::optional(decode_text(*bytes)) : std::nullopt;
 }
 
-void FileSystem::note_unreadable(const std::string& path, std::string_view reason) const {
+void FileSystem::note_unreadable(const std::string& path, Kind kind) const {
   const std::lock_guard lock(mutex_);
-  unreadable_.emplace(path, reason);
+  unreadable_.emplace(path, why_not_a_file(kind));
 }
 
-std::map<std::string, std::string> FileSystem::unreadable() const {
+std::map<std::string, Message> FileSystem::unreadable() const {
   const std::lock_guard lock(mutex_);
   return unreadable_;
 }

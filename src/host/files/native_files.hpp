@@ -1,15 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
 
 #include "base/bytes.hpp"
-#include "base/text.hpp"
+#include "host/system.hpp"
 
-// The operating system's file calls, implemented once per platform. Other layers go through FileSystem.
+// The operating system's file calls, implemented once per platform. A relative path names nothing.
 namespace gpuready::native {
 
 enum class Kind { missing, file, directory, link, special, denied, loop };
@@ -20,21 +16,29 @@ struct Status {
   bool executable = false;
 };
 
-Status status(const std::string& path, bool follow_links);
+/// Follows links.
+Status status(const std::string& path);
+/// Describes a link itself. Windows follows its own links and junctions, so none is reported there.
+Status link_status(const std::string& path);
 std::optional<std::string> link_target(const std::string& path);
 std::optional<Strings> list(const std::string& directory);
 /// Throws Error with the system's reason.
 std::unique_ptr<ByteSource> open(const std::string& path);
 /// Reads up to `limit` bytes without trusting the file's size, which is false under /proc and /sys.
 std::optional<std::string> read_start(const std::string& path, std::size_t limit);
-std::string current_directory();
-/// A path as the user typed it, with forward slashes.
-std::string portable_path(std::string_view typed);
+/// Returns a path as the user typed it, with forward slashes.
+inline std::string portable_path(std::string_view typed) {
+  return on_windows ? replace_all(typed, "\\", "/") : std::string(typed);
+}
+/// Whether this system takes the path for absolute. In Linux, C:/ is a directory like any other.
+inline bool is_absolute_here(const std::string& path) {
+  return on_windows ? is_absolute(portable_path(path)) : path.starts_with('/');
+}
 
 /// A temporary file that disappears when it is closed, even after a crash.
 class ScratchFile : public ByteSource {
  public:
-  static std::unique_ptr<ScratchFile> create();
+  static std::unique_ptr<ScratchFile> create(const Environment& environment);
   virtual void append(std::string_view bytes) = 0;
 };
 

@@ -1,17 +1,20 @@
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <climits>
 #include <cstdlib>
 
-#include "base/error.hpp"
-#include "host/environment.hpp"
 #include "host/files/descriptor_linux.hpp"
+#include "host/files/file_error.hpp"
+#include "host/files/file_identity.hpp"
+#include "host/files/lock.hpp"
 #include "host/files/native_files.hpp"
+#include "msg/host.hpp"
 
 namespace gpuready::native {
 namespace {
@@ -30,19 +33,16 @@ class File final : public ScratchFile {
   [[nodiscard]] std::uint64_t size() const override { return size_; }
 
   void append(std::string_view bytes) override {
-    while (!bytes.empty()) {
-      const auto written = write(file_.get(), bytes.data(), bytes.size());
-      if (written < 0) throw Error("cannot write a temporary file (set TMPDIR to move it): " + last_error());
-      bytes.remove_prefix(written);
-      size_ += written;
-    }
+    if (!write_all(file_.get(), bytes))
+      throw Error(msg::cannot_write_temporary({.reason = last_error(), .variable = "TMPDIR"}));
+    size_ += bytes.size();
   }
 
  private:
   void fill(std::uint64_t offset, char* out, std::size_t count) const override {
     for (std::size_t done = 0; done < count;) {
       const auto got = pread(file_.get(), out + done, count - done, static_cast<off_t>(offset + done));
-      if (got <= 0) throw Error(got == 0 ? "the file shrank while it was read" : last_error());
+      if (got <= 0) throw Error(got == 0 ? msg::file_shrank() : last_error());
       done += got;
     }
   }
@@ -51,12 +51,11 @@ class File final : public ScratchFile {
   std::uint64_t size_ = 0;
 };
 
-}  // namespace
-
-Status status(const std::string& path, bool follow_links) {
+Status status_by(int (*call)(const char*, struct stat*), const std::string& path) {
   struct stat info {};
-  if ((follow_links ? stat(path.c_str(), &info) : lstat(path.c_str(), &info)) != 0) {
-    return {errno == EACCES ? Kind::denied : errno == ELOOP ? Kind::loop : Kind::missing};
+  if (call(c_path(path), &info) != 0) {
+    if (errno == EACCES) return {Kind::denied};
+    return {errno == ELOOP ? Kind::loop : Kind::missing};
   }
   if (S_ISDIR(info.st_mode)) return {Kind::directory};
   if (S_ISLNK(info.st_mode)) return {Kind::link};
@@ -64,15 +63,27 @@ Status status(const std::string& path, bool follow_links) {
   return {Kind::file, static_cast<std::uint64_t>(info.st_size), (info.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0};
 }
 
+constexpr const char* label_attribute = "user.gpuready";
+
+std::optional<FileId> id_in(const struct stat& info) {
+  return S_ISREG(info.st_mode) ? std::optional(FileId{info.st_dev, info.st_ino}) : std::nullopt;
+}
+
+}  // namespace
+
+Status status(const std::string& path) { return status_by(stat, path); }
+
+Status link_status(const std::string& path) { return status_by(lstat, path); }
+
 std::optional<std::string> link_target(const std::string& path) {
   std::array<char, PATH_MAX> buffer{};
-  const auto length = readlink(path.c_str(), buffer.data(), buffer.size());
+  const auto length = readlink(c_path(path), buffer.data(), buffer.size());
   if (length <= 0) return std::nullopt;
   return std::string(buffer.data(), length);
 }
 
 std::optional<Strings> list(const std::string& directory) {
-  DIR* stream = opendir(directory.c_str());
+  DIR* stream = opendir(c_path(directory));
   if (stream == nullptr) return std::nullopt;
   Strings names;
   while (const dirent* entry = readdir(stream)) {
@@ -84,11 +95,11 @@ std::optional<Strings> list(const std::string& directory) {
 }
 
 std::unique_ptr<ByteSource> open(const std::string& path) {
-  return std::make_unique<File>(::open(path.c_str(), read_flags));
+  return std::make_unique<File>(::open(c_path(path), read_flags));
 }
 
 std::optional<std::string> read_start(const std::string& path, std::size_t limit) {
-  const Descriptor file(::open(path.c_str(), read_flags));
+  const Descriptor file(::open(c_path(path), read_flags));
   if (!file) return std::nullopt;
   std::string bytes;
   std::array<char, 16384> buffer{};
@@ -101,20 +112,60 @@ std::optional<std::string> read_start(const std::string& path, std::size_t limit
   return bytes;
 }
 
-std::string current_directory() {
-  std::array<char, PATH_MAX> buffer{};
-  return getcwd(buffer.data(), buffer.size()) == nullptr ? "/" : buffer.data();
-}
-
-std::string portable_path(std::string_view typed) { return std::string(typed); }
-
-std::unique_ptr<ScratchFile> ScratchFile::create() {
-  const std::string directory = Environment::current().filled("TMPDIR").value_or("/tmp");
+std::unique_ptr<ScratchFile> ScratchFile::create(const Environment& environment) {
+  const std::string directory = environment.absolute(environment.filled("TMPDIR").value_or("/tmp"));
   std::string name = directory + "/gpuready-XXXXXX";
   const int descriptor = mkostemp(name.data(), O_CLOEXEC);
-  if (descriptor < 0) throw Error("cannot create a temporary file in " + directory + ": " + last_error());
+  if (descriptor < 0) throw Error(msg::cannot_create_temporary({.directory = directory, .reason = last_error()}));
   unlink(name.c_str());
   return std::make_unique<File>(descriptor);
 }
 
 }  // namespace gpuready::native
+
+namespace gpuready {
+
+using native::c_path;
+
+std::optional<FileId> file_id(const std::string& path) {
+  struct stat info {};
+  return stat(c_path(path), &info) == 0 ? native::id_in(info) : std::nullopt;
+}
+
+std::optional<FileId> file_id(StandardStream stream) {
+  struct stat info {};
+  return fstat(static_cast<int>(stream), &info) == 0 ? native::id_in(info) : std::nullopt;
+}
+
+std::optional<Message> why_read_only(const std::string& path) {
+  return access(c_path(path), W_OK) == 0 ? std::nullopt : std::optional(native::last_error());
+}
+
+bool set_label(const std::string& path, const std::string& text) {
+  return setxattr(c_path(path), native::label_attribute, text.data(), text.size(), 0) == 0;
+}
+
+std::string label_of(const std::string& path) {
+  std::string text(256, '\0');
+  text.resize(std::max<ssize_t>(getxattr(c_path(path), native::label_attribute, text.data(), text.size()), 0));
+  return text;
+}
+
+std::shared_ptr<void> try_lock(const std::string& path) {
+  auto file = std::make_shared<native::Descriptor>(open(c_path(path), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+  if (!*file) throw FileError(msg::cannot_write, path, native::last_error());
+  // Some network file systems have no locks, which is no reason to do nothing.
+  return flock(file->get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK ? nullptr : file;
+}
+
+void wait_for_lock(const std::string& path, const Progress& progress) {
+  const native::Descriptor file(open(c_path(path), O_RDONLY | O_CLOEXEC));
+  for (int second = 0; file && second < 600; ++second) {
+    struct flock holder = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    if (fcntl(file.get(), F_GETLK, &holder) != 0 || holder.l_type == F_UNLCK) return;
+    if (second == 0) progress(msg::waiting_for_lock({.path = path, .process = holder.l_pid}));
+    sleep(1);
+  }
+}
+
+}  // namespace gpuready

@@ -6,32 +6,28 @@
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
-#include "base/path.hpp"
-#include "host/environment.hpp"
 #include "host/files/native_files.hpp"
-#include "host/system.hpp"
 #include "host/terminal/streams.hpp"
+#include "msg/host.hpp"
 
 namespace gpuready {
 
 namespace files = std::filesystem;
 
-ScratchDirectory::ScratchDirectory() {
-  const auto environment = Environment::current();
+ScratchDirectory::ScratchDirectory(const Environment& environment) {
   std::error_code error;
   std::random_device random;
   for (const auto& variable : on_windows ? Strings{"TMP", "TEMP", "PUBLIC"} : Strings{"TMPDIR"}) {
     const std::string parent = native::portable_path(environment.filled(variable).value_or(on_windows ? "" : "/tmp"));
     if (parent.empty() || (on_windows && !is_ascii(parent))) continue;
-    path_ =
-        join_path(join_path(native::current_directory(), parent), strf("gpuready-{:08x}{:08x}", random(), random()));
+    path_ = join_path(environment.absolute(parent), strf("gpuready-{:08x}{:08x}", random(), random()));
     if (!files::create_directory(path_, error)) continue;
     files::permissions(path_, files::perms::owner_all, error);
     // With a generous umask, someone may have been quicker than that.
     if (files::is_empty(path_, error)) return;
   }
-  throw Error(strf("cannot make a temporary folder (set {} to move it): {}", on_windows ? "TMP" : "TMPDIR",
-                   error ? error.message() : "there is none with an ASCII name"));
+  const Message reason = error ? verbatim(error.message()) : msg::no_ascii_scratch();
+  throw Error(msg::cannot_make_scratch({.reason = reason, .variable = on_windows ? "TMP" : "TMPDIR"}));
 }
 
 ScratchDirectory::~ScratchDirectory() {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include "host/environment.hpp"
 
 namespace gpuready {
 
@@ -9,13 +8,13 @@ namespace gpuready {
 class ScratchDirectory {
  public:
   /// Throws Error with the reason.
-  ScratchDirectory();
+  explicit ScratchDirectory(const Environment& environment);
   ScratchDirectory(const ScratchDirectory&) = delete;
   ScratchDirectory& operator=(const ScratchDirectory&) = delete;
   ~ScratchDirectory();
 
   [[nodiscard]] const std::string& path() const { return path_; }
-  /// Returns the file's path.
+  /// Writes a file in the directory, and returns its path.
   [[nodiscard]] std::string write(const std::string& name, std::string_view bytes) const;
 
  private:

@@ -6,7 +6,6 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
 
 #include "base/error.hpp"
 
@@ -14,6 +13,9 @@ namespace gpuready {
 
 /// Runs `work` on a thread of its own, or here if the system refuses another thread.
 void run_detached(const std::function<void()>& work);
+
+/// Returns the error for work that has missed its deadline.
+Error task_timeout();
 
 /// Work in the background that can be given up on, as when a read hangs on a dead network mount. The work must own
 /// everything that it uses.
@@ -49,7 +51,7 @@ class Task {
   /// Throws Error at the deadline.
   Result get(std::chrono::steady_clock::time_point deadline) {
     if (done_within(deadline - std::chrono::steady_clock::now())) return get();
-    throw Error("the check did not finish within the time limit, which --timeout raises");
+    throw task_timeout();
   }
 
  private:

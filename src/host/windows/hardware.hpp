@@ -24,7 +24,7 @@ struct PciDevice {
   int problem = 0;
 };
 
-/// Those that are present, with a driver or without.
+/// Returns the PCI devices that are present, with a driver or without.
 std::optional<std::vector<PciDevice>> pci_devices();
 
 struct Computer {

@@ -17,7 +17,7 @@ std::vector<RegistryKey> RegistryKey::children() const {
 std::string RegistryKey::text(const std::string& name) const {
   const auto found = value(name);
   if (!found || !found->is_text) return "";
-  return join(words(from_utf16(found->bytes, false), std::string_view("\0", 1)), "\n");
+  return join(words(convert_encoding(found->bytes, encoding::utf16le), std::string_view("\0", 1)), "\n");
 }
 
 std::optional<std::uint64_t> RegistryKey::number(const std::string& name) const {

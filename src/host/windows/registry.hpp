@@ -1,10 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "base/text.hpp"
 
 namespace gpuready {
@@ -20,16 +15,16 @@ class RegistryKey {
   [[nodiscard]] bool exists() const { return child_names().has_value(); }
   [[nodiscard]] std::vector<RegistryKey> children() const;
 
-  /// Empty if there is no such value. The strings of a list are joined by line ends.
+  /// Returns a text value; empty if there is none. The strings of a list are joined by line ends.
   [[nodiscard]] std::string text(const std::string& name) const;
-  /// Also one that is stored as decimal text.
+  /// Returns a number, also one that is stored as decimal text.
   [[nodiscard]] std::optional<std::uint64_t> number(const std::string& name) const;
   [[nodiscard]] std::optional<std::string> bytes(const std::string& name) const;
 
   /// Whether a text has %NAMES% in it expanded. Nothing if there is no such value.
   [[nodiscard]] std::optional<bool> expands(const std::string& name) const;
 
-  /// These make the key if need be, tell running programs of a changed variable, and throw Error.
+  /// Each makes the key if need be and tells running programs of a changed variable. Throws Error if it cannot.
   void write(const std::string& name, const std::string& text, bool expanding) const;
   void erase(const std::string& name) const;
 

@@ -1,9 +1,10 @@
 #include <array>
 #include <memory>
 
-#include "base/error.hpp"
+#include "host/files/file_error.hpp"
 #include "host/windows/api_windows.hpp"
 #include "host/windows/registry.hpp"
+#include "msg/host.hpp"
 
 namespace gpuready {
 namespace {
@@ -20,10 +21,9 @@ OpenKey open(const std::string& path) {
   return {opened ? key : nullptr, RegCloseKey};
 }
 
-void conclude(const std::string& path, const std::string& name, LSTATUS status) {
-  SetLastError(status);
+void finish_change(const std::string& path, const std::string& name, LSTATUS status) {
   if (status != ERROR_SUCCESS && status != ERROR_FILE_NOT_FOUND)
-    throw Error("cannot write " + path + "/" + name + ": " + native::last_error());
+    throw FileError(msg::cannot_write, path + "/" + name, native::error_text(status));
   if (path.ends_with("Environment"))
     SendMessageTimeoutW(HWND_BROADCAST, WM_SETTINGCHANGE, 0, reinterpret_cast<LPARAM>(L"Environment"), SMTO_ABORTIFHUNG,
                         1000, nullptr);
@@ -60,14 +60,15 @@ void RegistryKey::write(const std::string& name, const std::string& text, bool e
   const std::wstring wide = native::widen(text);
   // A longer one would not be read back whole.
   constexpr std::size_t longest = 32766;
-  if (wide.size() > longest) throw Error(name + " would be longer than Windows allows");
-  conclude(path_, name,
-           RegSetKeyValueW(hive_of(path_), below_hive(path_).c_str(), native::widen(name).c_str(),
-                           expanding ? REG_EXPAND_SZ : REG_SZ, wide.c_str(), (wide.size() + 1) * sizeof(wchar_t)));
+  if (wide.size() > longest) throw Error(msg::variable_too_long(name));
+  finish_change(path_, name,
+                RegSetKeyValueW(hive_of(path_), below_hive(path_).c_str(), native::widen(name).c_str(),
+                                expanding ? REG_EXPAND_SZ : REG_SZ, wide.c_str(), (wide.size() + 1) * sizeof(wchar_t)));
 }
 
 void RegistryKey::erase(const std::string& name) const {
-  conclude(path_, name, RegDeleteKeyValueW(hive_of(path_), below_hive(path_).c_str(), native::widen(name).c_str()));
+  finish_change(path_, name,
+                RegDeleteKeyValueW(hive_of(path_), below_hive(path_).c_str(), native::widen(name).c_str()));
 }
 
 }  // namespace gpuready

@@ -1,14 +1,22 @@
 #include "machine/container/engines.hpp"
 
-#include <array>
-
 #include "base/list.hpp"
+#include "machine/container/workload.hpp"
+#include "msg/machine.hpp"
 
 namespace gpuready {
 
-std::string Engine::name() const {
-  return std::array{"Docker Engine", "rootless Docker", "Docker from snap", "Docker Desktop", "Podman"}.at(
-      static_cast<std::size_t>(kind));
+Message Engine::name() const {
+  if (kind == Kind::rootless) return msg::rootless_docker();
+  if (kind == Kind::snap) return msg::snap_docker();
+  if (kind == Kind::desktop) return verbatim("Docker Desktop");
+  return verbatim(kind == Kind::podman ? "Podman" : "Docker Engine");
+}
+
+Message Workload::kind_name() const {
+  if (kind == Kind::compose) return msg::compose_file();
+  if (kind == Kind::devcontainer) return msg::dev_container();
+  return kind == Kind::image ? msg::image() : verbatim(spelling_of(kind));
 }
 
 std::optional<bool> Engine::has_runtime(const std::string& runtime) const {

@@ -1,17 +1,12 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "base/text.hpp"
-#include "machine/machine.hpp"
-#include "machine/source_line.hpp"
+#include "machine/fact.hpp"
 
 namespace gpuready {
 
 /// What one call of pip, uv, Poetry or conda is asked for, with every file that it names read.
 struct PackageInstall {
-  Place place;
+  SourceLine place;
   /// As written: "torch==2.6.0", "jax[cuda12]". A wheel with a tag such as +cu121 counts as its name and version.
   Strings requirements;
   Strings constraints;

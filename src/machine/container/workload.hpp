@@ -1,14 +1,7 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "machine/container/package_install.hpp"
 #include "machine/machine.hpp"
-#include "machine/source_line.hpp"
 
 // What `container check` learns of a file or an image.
 namespace gpuready {
@@ -19,7 +12,7 @@ struct GpuRequest {
   enum class Way { option, cdi, host_requirement };
 
   Way way = Way::option;
-  Place place;
+  SourceLine place;
   /// Empty for all.
   std::optional<int> count;
   Strings ids;
@@ -30,7 +23,7 @@ struct GpuRequest {
 
 /// One command of a RUN line, or a COPY line.
 struct BuildCommand {
-  Place place;
+  SourceLine place;
   Strings words;
   /// Its line has an if, a case or a ||, so it may not run, or may fail unharmed.
   bool conditional = false;
@@ -42,17 +35,17 @@ struct LocalImage {
   std::optional<Machine> contents;
   std::optional<Machine> with_gpu;
   /// What the engine said when the start with a GPU failed.
-  std::string gpu_failure;
+  Message gpu_failure;
 };
 
-/// One container to be.
+/// One container, as it would be started.
 struct Service {
   /// Empty unless it is one of a Compose file's.
   std::string name;
-  Place place;
+  SourceLine place;
   /// The image that it runs, or that its build starts from. Empty if unknown.
   std::string image;
-  Place image_place;
+  SourceLine image_place;
   bool built = false;
   /// The image's, and over them its own.
   std::map<std::string, std::string> variables;
@@ -75,13 +68,18 @@ struct Service {
 };
 
 struct Workload {
-  /// "Dockerfile", "Compose file", "dev container", "daemon.json" or "image"
-  std::string kind;
+  enum class Kind { dockerfile, compose, devcontainer, daemon_json, image };
+  friend SPELLINGS(Kind, "Dockerfile", "Compose file", "dev container", "daemon.json", "image");
+
+  Kind kind = Kind::dockerfile;
   std::string name;
   /// What makes the engine or Compose refuse it.
   std::vector<ConfigFault> faults;
   std::vector<Service> services;
   std::vector<Unknown> unknowns;
+
+  /// The kind, as a noun for people.
+  [[nodiscard]] Message kind_name() const;
 };
 
 }  // namespace gpuready

@@ -1,133 +1,131 @@
 #include "machine/snapshot/compare.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "machine/fields.hpp"
+#include "json/stored.hpp"
+#include "msg/machine.hpp"
 
 namespace gpuready {
 namespace {
 
-/// A trait that starts with this is a pattern, for the facts that are unknown rather than absent.
+/// Starts a key of Traits that names no fact. The rest of that key is a pattern for facts that are unknown.
 constexpr char unknown_mark = '?';
+
+template <typename T>
+constexpr bool holds_fields = HasFields<T>;
+template <typename T>
+constexpr bool holds_fields<std::optional<T>> = HasFields<T>;
 
 struct Collector {
   Traits traits;
 
-  void add(const std::string& fact, const std::string& value) {
-    if (!value.empty()) traits.emplace(fact, value);
-  }
-  void add(const std::string& fact, const std::optional<Version>& version) {
-    if (version) add(fact, version->str());
-  }
-  void flag(const std::string& fact, const std::optional<bool>& value) {
-    if (value) traits.emplace(fact, *value ? "yes" : "no");
+  /// Adds one fact, unless it is empty or unknown. A struct adds each of its members that has a Diff tag.
+  template <typename T>
+  void add(const std::string& fact, const T& value) {
+    if constexpr (HasFields<T>) {
+      for_each_field(value, [&]<typename Member, typename... Tags>(const char* /*name*/, const Member& member,
+                                                                   const Tags&... tags) {
+        if constexpr ((std::is_same_v<Tags, UnknownIfNull> || ...)) {
+          if (!member) unknown(words(find_tag(UnknownIfNull{""}, tags...).facts));
+        }
+        if constexpr ((std::is_same_v<Tags, Diff> || ...) || holds_fields<Member>)
+          add(fact + find_tag(Diff{""}, tags...).name, member);
+      });
+    } else if constexpr (IsOptional<T>) {
+      if (value) add(fact, *value);
+    } else if constexpr (IsMap<T>) {
+      for (const auto& [key, element] : value) add(fact + key, element);
+    } else if constexpr (std::is_same_v<T, Strings>) {
+      add(fact, join(value, " "));
+    } else if constexpr (std::is_same_v<T, bool>) {
+      add(fact, value ? "yes" : "no");
+    } else if constexpr (std::is_same_v<T, std::uint64_t>) {
+      add(fact, format_size(value));
+    } else if constexpr (std::is_enum_v<T>) {
+      add(fact, spelling_of(value));
+    } else if (const Message text = MessageValue(value).message; !text.empty()) {
+      traits.emplace(fact, text);
+    }
   }
   void unknown(const Strings& patterns) {
-    for (const auto& pattern : patterns) traits.emplace(unknown_mark + pattern, "");
+    for (const auto& pattern : patterns) traits.emplace(unknown_mark + pattern, Message());
   }
   void driver_library(const std::string& fact, const std::optional<DriverLibrary>& library) {
-    if (library)
-      add(fact,
-          library->path + (library->kind == DriverLibrary::Kind::driver ? "" : strf(" ({})", word_for(library->kind))));
+    if (!library) return;
+    const bool usual = library->kind == DriverLibrary::Kind::driver;
+    add(fact, library->path + (usual ? "" : strf(" ({})", spelling_of(library->kind))));
   }
   void library(const std::string& fact, const LoadedLibrary& library) {
-    add(fact, library.path.value_or("not found") + (library.path && !library.loads() ? " (cannot be loaded)" : ""));
+    if (!library.path) return add(fact, msg::diff_not_found());
+    add(fact, library.loads() ? verbatim(*library.path) : msg::diff_cannot_load(*library.path));
   }
 };
 
+// The functions below add what the tags cannot: facts that are derived, and those of the entries of lists.
+
 void add_system(Collector& out, const Machine& machine) {
   const System& system = machine.system;
-  out.add("system", system.name);
-  out.add("architecture", system.architecture);
-  out.add("kernel", system.kernel);
-  out.add("glibc", system.glibc);
-  out.flag("container", system.in_container);
-  if (system.windows_build) out.add("windows.build", std::to_string(*system.windows_build));
-  for (const auto& [name, version] : system.packages) out.add("system-package." + name, version);
   if (system.package_state) {
     for (const auto& [name, state] : system.package_state->unfinished) out.add("system-package-state." + name, state);
   }
   if (system.variables) {
-    for (const auto& [name, value] : *system.variables) out.add("variable." + name, value.empty() ? "(empty)" : value);
+    for (const auto& [name, value] : *system.variables)
+      out.add("variable." + name, value.empty() ? msg::diff_empty() : verbatim(value));
   }
-  if (const auto& wsl = machine.wsl) {
-    out.add("wsl.version", std::to_string(wsl->version));
-    out.flag("wsl.dxg", wsl->has_dxg);
-    out.flag("wsl.libcuda", wsl->has_libcuda);
-    out.flag("wsl.gpu-disabled", wsl->gpu_disabled);
-    out.add("wsl.linux-driver", join(wsl->linux_driver_files, " "));
-    if (wsl->memory) out.add("wsl.memory", format_size(*wsl->memory));
-  }
-}
-
-void add_windows(Collector& out, const Windows& windows) {
-  out.flag("windows.hypervisor", windows.hypervisor_runs);
-  out.flag("windows.vm-platform", windows.has_vm_platform);
-  out.flag("windows.wsl-feature", windows.has_wsl_feature);
-  out.add("windows.winsock-layers", join(windows.winsock_layers, " "));
-  out.add("windows.cxx-runtime", windows.cxx_runtime);
-  if (windows.paging_limit) out.add("windows.paging-limit", format_size(*windows.paging_limit));
-  out.add("wsl.package", windows.wsl.version);
-  out.add("wsl.gpu-off", windows.wsl.settings.gpu_off);
-  for (const auto& studio : windows.visual_studios.value_or(std::vector<VisualStudio>())) {
+  if (!machine.windows || !machine.windows->visual_studios) return;
+  for (const auto& studio : *machine.windows->visual_studios) {
     for (const auto& toolset : studio.toolsets) out.add("compiler.msvc-" + toolset.version.first(2).str(), studio.name);
   }
 }
 
 void add_containers(Collector& out, const Containers& containers) {
+  const Message installed = msg::diff_installed();
   for (const auto& engine : containers.engines) {
-    const std::string fact = strf("container.{}", word_for(engine.kind));
-    out.add(fact, "installed");
-    out.flag(fact + ".nvidia-runtime", engine.has_runtime("nvidia"));
-    out.flag(fact + ".config-valid", !engine.config || engine.config->faults.empty());
-    out.add(fact + ".version", engine.version);
+    const std::string fact = strf("container.{}", spelling_of(engine.kind));
+    out.add(fact, engine);
+    out.add(fact, installed);
+    out.add(fact + ".nvidia-runtime", engine.has_runtime("nvidia"));
+    out.add(fact + ".config-valid", !engine.config || engine.config->faults.empty());
     if (engine.state == Engine::State::not_asked) {
       out.unknown({fact + ".state", fact + ".version"});
     } else {
-      out.add(fact + ".state", word_for(engine.state));
+      out.add(fact + ".state", engine.state);
     }
   }
   if (containers.has_toolkit == true)
-    out.add("container.toolkit", containers.toolkit_version ? containers.toolkit_version->str() : "installed");
+    out.add("container.toolkit", containers.toolkit_version ? verbatim(containers.toolkit_version->str()) : installed);
   for (const auto& spec : containers.cdi_specs)
-    out.add("container.cdi." + spec.file, spec.lost_files.empty() ? "current" : "stale");
+    out.add("container.cdi." + spec.file, spec.lost_files.empty() ? msg::diff_current() : msg::diff_stale());
 }
 
 void add_gpus(Collector& out, const std::vector<Gpu>& gpus) {
   out.add("gpu.count", std::to_string(gpus.size()));
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     const Gpu& gpu = gpus[i];
-    out.add(strf("gpu.{}", i),
-            gpu.name + (gpu.lost ? " (lost)" : "") + (gpu.mig_without_instances ? " (MIG, no instance)" : ""));
-    out.add(strf("gpu.{}.bound-to", i), gpu.bound_to);
-    if (gpu.mode) out.add(strf("gpu.{}.mode", i), word_for(*gpu.mode));
-    if (gpu.problem != 0) out.add(strf("gpu.{}.problem", i), std::to_string(gpu.problem));
-    out.flag(strf("gpu.{}.tcc", i), gpu.tcc);
+    const std::string fact = strf("gpu.{}", i);
+    const Message name = gpu.lost ? msg::diff_gpu_lost(gpu.name) : verbatim(gpu.name);
+    out.add(fact, gpu);
+    out.add(fact, gpu.mig_without_instances ? msg::diff_no_mig_instance(name) : name);
+    if (gpu.problem != 0) out.add(fact + ".problem", gpu.problem);
   }
 }
 
 void add_kernel(Collector& out, const Kernel& kernel) {
-  out.add("driver.module", kernel.module ? kernel.module->version.value_or(Version()).str() : "not loaded");
-  if (kernel.module) out.add("driver.flavour", kernel.module->flavour);
-  out.add("driver.blocked-by", kernel.blocked_by);
-  out.flag("driver.nouveau", kernel.nouveau_loaded);
-  out.flag("secure-boot", kernel.secure_boot);
-  out.flag("secure-boot.key-enrolled", kernel.signing_key_enrolled);
-  if (kernel.module_built == false) out.add("driver.module-built", "not for this kernel");
-  out.add("driver.denied-nodes", join(kernel.denied_nodes, " "));
+  const auto number = [](const std::optional<Version>& version) { return verbatim(version.value_or(Version()).str()); };
+  out.add("driver.module", kernel.module ? number(kernel.module->version) : msg::diff_not_loaded());
+  if (kernel.module_built == false) out.add("driver.module-built", msg::diff_other_kernel());
   for (const auto& module : kernel.dkms)
-    out.add("driver.dkms." + module.version.str(), module.kernels.empty() ? "not built" : "built");
+    out.add("driver.dkms." + module.version.str(), module.kernels.empty() ? msg::diff_not_built() : msg::diff_built());
   for (const auto& xid : kernel.xids) {
     // Programs cause these, and every busy machine has some.
-    if (!has(std::array{13, 31, 43, 45}, xid.number)) out.add(strf("xid.{}", xid.number), "logged");
+    if (!has(std::array{13, 31, 43, 45}, xid.number)) out.add(strf("xid.{}", xid.number), msg::diff_logged());
   }
-  if (const auto& manager = kernel.fabric_manager) {
-    out.add("driver.fabric-manager", manager->installed ? manager->version.value_or(Version()).str() : "not installed");
-    out.flag("driver.fabric-manager.running", manager->running);
-  }
+  if (const auto& manager = kernel.fabric_manager)
+    out.add("driver.fabric-manager", manager->installed ? number(manager->version) : msg::diff_not_installed());
 }
 
 void add_driver(Collector& out, const Driver& driver) {
@@ -137,35 +135,25 @@ void add_driver(Collector& out, const Driver& driver) {
   if (driver.kernel) add_kernel(out, *driver.kernel);
   const auto& call = driver.cuda_call;
   if (!call) return out.unknown({"driver.start", "gpu.*.mode", "gpu.*.tcc"});
-  out.add("driver.start", call->succeeded()                        ? "works"
-                          : call->end == DriverCall::End::returned ? strf("error {}", call->code)
-                                                                   : word_for(call->end));
+  if (call->end != DriverCall::End::returned) return out.add("driver.start", call->end);
+  out.add("driver.start", call->code == 0 ? msg::diff_works() : msg::diff_error(call->code));
 }
 
-std::string describe(const Cudnn& cudnn) { return cudnn.str() + (cudnn.zlib_missing ? ", without zlib" : ""); }
+void add_cudnn(Collector& out, const std::string& fact, const Cudnn& cudnn) {
+  out.add(fact, cudnn.zlib_missing ? msg::diff_without_zlib(cudnn.describe()) : cudnn.describe());
+}
 
 void add_unknowns(Collector& out, const Machine& machine) {
   const Driver& driver = machine.driver;
-  if (!machine.gpus) out.unknown({"gpu.*"});
-  if (!machine.system.variables) out.unknown({"variable.*"});
-  if (!machine.toolkits) out.unknown({"toolkit*", "compiler"});
-  if (!machine.cudnns) out.unknown({"cudnn"});
-  if (!machine.containers) out.unknown({"container.*"});
   if (!machine.python_known) out.unknown({"python.*", "framework.*", "package.*", "library.*", "cudnn.*"});
   if (driver.assumed || driver.assumed_absent || machine.from_text)
     out.unknown({"driver.libcuda*", "driver.nvml", "gpu.*.bound-to"});
-  if (!driver.kernel)
-    out.unknown({"driver.module*", "driver.flavour", "driver.nouveau", "driver.dkms.*", "driver.fabric*",
-                 "secure-boot*", "xid.*"});
 }
 
 void add_python(Collector& out, const Python& python) {
-  out.add("python.version", python.version);
-  out.add("python.prefix", python.prefix);
   for (const auto& framework : python.frameworks) {
-    const std::string build = word_for(framework.build);
-    out.add("framework." + framework.id,
-            strf("{} ({}{})", framework.version, build, framework.cuda ? " " + framework.cuda->str() : ""));
+    const std::string cuda = framework.cuda ? " " + framework.cuda->str() : "";
+    out.add("framework." + framework.id, strf("{} ({}{})", framework.version, spelling_of(framework.build), cuda));
     // Under one prefix the paths of two environments would all differ, and say nothing.
     const auto foreign = [&](const LoadedLibrary& library) {
       if (!library.loads() || !is_within(library.path.value_or(""), python.prefix))
@@ -175,7 +163,7 @@ void add_python(Collector& out, const Python& python) {
     if (framework.driver_library && framework.driver_library->kind != DriverLibrary::Kind::driver)
       out.driver_library("driver.libcuda." + framework.id, framework.driver_library);
     if (!framework.cudnn) continue;
-    out.add("cudnn." + framework.id, describe(*framework.cudnn));
+    add_cudnn(out, "cudnn." + framework.id, *framework.cudnn);
     foreign(framework.cudnn->library);
     for (const auto& part : framework.cudnn->parts) foreign(part.library);
   }
@@ -186,7 +174,15 @@ void add_python(Collector& out, const Python& python) {
   }
 }
 
-std::size_t place_in(const Strings& patterns, const std::string& fact) {
+/// Returns a text that is the same exactly for equal messages.
+std::string identity_of(const Message& value) {
+  std::string key = strf("{}:{}:{}(", value.id(), value.pattern().size(), value.pattern());
+  for (const auto& argument : value.arguments()) key += identity_of(argument.value);
+  return key + ")";
+}
+
+/// Returns the index of the first pattern that matches, or their number.
+std::size_t first_match(const Strings& patterns, const std::string& fact) {
   return std::find_if(patterns.begin(), patterns.end(),
                       [&](const std::string& pattern) { return wildcard_match(pattern, fact); }) -
          patterns.begin();
@@ -196,21 +192,16 @@ std::size_t place_in(const Strings& patterns, const std::string& fact) {
 
 Traits traits_of(const Machine& machine) {
   Collector out;
+  out.add("", machine);
   add_system(out, machine);
-  if (machine.windows) add_windows(out, *machine.windows);
   if (machine.containers) add_containers(out, *machine.containers);
   if (machine.gpus) add_gpus(out, *machine.gpus);
   add_driver(out, machine.driver);
-  if (const Toolkit* toolkit = machine.selected_toolkit()) {
-    out.add("toolkit.version", toolkit->version);
-    out.add("toolkit.root", toolkit->root);
-    out.add("toolkit.missing-parts", join(toolkit->missing_parts, " "));
-    if (toolkit->compiler) out.add("compiler", toolkit->compiler->version);
-  }
+  if (const Toolkit* toolkit = machine.selected_toolkit()) out.add("", *toolkit);
   for (const auto& toolkit : machine.toolkits.value_or(std::vector<Toolkit>())) {
-    if (toolkit.origin != "wheels") out.add("toolkit-installed." + toolkit.root, toolkit.version);
+    if (toolkit.origin != Toolkit::Origin::wheels) out.add("toolkit-installed." + toolkit.root, toolkit.version);
   }
-  if (machine.cudnns && !machine.cudnns->empty()) out.add("cudnn", describe(machine.cudnns->front()));
+  if (machine.cudnns && !machine.cudnns->empty()) add_cudnn(out, "cudnn", machine.cudnns->front());
   if (machine.python) add_python(out, *machine.python);
   add_unknowns(out, machine);
   return std::move(out.traits);
@@ -236,8 +227,8 @@ std::vector<Difference> changes_between(const Traits& before, const Traits& afte
                        "secure-boot", "framework.*", "cudnn*", "variable.LD_*", "library.*", "toolkit.*", "compiler",
                        "python.version", "package.*", "glibc", "system"});
   std::stable_sort(changes.begin(), changes.end(), [&](const Difference& a, const Difference& b) {
-    return std::pair(place_in(suspects, a.fact), place_in(order, a.fact)) <
-           std::pair(place_in(suspects, b.fact), place_in(order, b.fact));
+    return std::pair(first_match(suspects, a.fact), first_match(order, a.fact)) <
+           std::pair(first_match(suspects, b.fact), first_match(order, b.fact));
   });
   return changes;
 }
@@ -250,9 +241,11 @@ void drop_incidentals(Traits& traits) {
 
 std::vector<std::vector<std::size_t>> group_alike(const std::vector<Traits>& machines) {
   std::vector<std::vector<std::size_t>> groups;
-  std::map<Traits, std::size_t> known;
+  std::map<Strings, std::size_t> known;
   for (std::size_t i = 0; i < machines.size(); ++i) {
-    const auto [entry, fresh] = known.try_emplace(machines[i], groups.size());
+    Strings key;
+    for (const auto& [fact, value] : machines[i]) append(key, {fact, identity_of(value)});
+    const auto [entry, fresh] = known.try_emplace(std::move(key), groups.size());
     if (fresh) groups.emplace_back();
     groups[entry->second].push_back(i);
   }

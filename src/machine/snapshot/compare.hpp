@@ -1,9 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "machine/machine.hpp"
 
@@ -11,20 +8,21 @@ namespace gpuready {
 
 /// The facts that can make a set-up work or fail, by name. What changes by the minute, such as free memory, is left
 /// out.
-using Traits = std::map<std::string, std::string>;
+using Traits = std::map<std::string, Message>;
 Traits traits_of(const Machine& machine);
 
 struct Difference {
   std::string fact;
   /// Empty where the fact is absent or unknown.
-  std::optional<std::string> before;
-  std::optional<std::string> after;
+  std::optional<Message> before;
+  std::optional<Message> after;
 };
 
-/// Likeliest culprit first: the facts whose names match `suspects`, in that order, and then from the hardware up.
+/// Returns the differences, likeliest cause first: the facts whose names match `suspects`, in that order, and then from
+/// the hardware up.
 std::vector<Difference> changes_between(const Traits& before, const Traits& after, const Strings& suspects);
 
-/// Drops what differs between any two machines of a fleet. What it selects, such as the toolkit, is a trait of its own.
+/// Drops the traits that differ between any two machines of a fleet, such as PATH. The toolkit that PATH selects stays.
 void drop_incidentals(Traits& traits);
 
 /// The indexes of machines with equal traits, largest group first.

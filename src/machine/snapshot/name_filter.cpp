@@ -3,8 +3,6 @@
 #include "base/encoding.hpp"
 #include "base/format.hpp"
 #include "base/list.hpp"
-#include "base/pattern.hpp"
-#include "machine/snapshot/public_words.hpp"
 
 namespace gpuready {
 namespace {
@@ -24,10 +22,6 @@ struct NamePatterns {
   /// Numbers, sizes, and the codes of CUDA, Windows and WSL.
   Pattern code{R"(^(?:(?:0x[0-9a-f]+|[a-f]*\d[0-9a-f]*|\d+[kmg]i?b)[._-]?)+$|^(?:(?:cuda|nvml)_)?error_\w+$|)"
                R"(^(?:wsl_|hcs_|rpc_)?e_\w+$|^wsae[a-z]+$)"};
-  /// The directory of a framework, with what lies in it.
-  Pattern framework_files{R"((?:site|dist)-packages[/\\](?:torch(?:vision|audio)?|nvidia|triton|tensorflow|keras|)"
-                          R"(jax(?:lib|_plugins)?|cupy(?:_backends|x)?|onnxruntime|mindspore|chainer|numpy|pip))"
-                          R"((?:\.libs)?[/\\]([\w./\\+-]*))"};
   Pattern host{R"((://(?:REDACTED@)?)(\[[^\]\s]*\]|[^/\\\s:;,"'<>]+)|(\w@)([A-Za-z][\w-]*(?:\.[\w-]+)+)|)"
                R"(()\b(\d{1,3}(?:\.\d{1,3}){3}:\d+)|()(\[[0-9a-f]*:[0-9a-f:]+\]:\d+))"};
   Pattern public_host{R"(^(?:localhost|host\d*|\.|(?:[\w-]+\.)*(?:nvidia\.(?:com|cn|github\.io)|nvcr\.io|ubuntu\.com|)"
@@ -81,9 +75,16 @@ std::string unchanged_text(std::string_view text) { return std::string(text); }
 
 }  // namespace
 
-NameFilter::NameFilter(std::string_view public_text) {
-  for (auto& word : words(words_of_public_names())) name_words_.insert(std::move(word));
-  const std::string text = lower(strf("{} {}", words_of_messages(), public_text));
+NameFilter::NameFilter(const PrivateNames& names)
+    : framework_files_(
+          strf(R"((?:site|dist)-packages[/\\](?:nvidia|triton|keras|numpy|pip{}{})(?:\.libs)?[/\\]([\w./\\+-]*))",
+               names.public_modules.empty() ? "" : "|", join(names.public_modules, "|"))) {
+  for (const auto& module : names.public_modules) name_words_.insert("lib" + lower(module));
+  for (const Strings* list : {&names.public_words, &names.public_modules, &names.public_packages}) {
+    for (auto& word : words(lower(join(*list, " ")), " -_.*0123456789")) name_words_.insert(std::move(word));
+  }
+  everyday_words_ = words(join(names.everyday_words, " "));
+  const std::string text = lower(names.public_text);
   for (const auto& word : words(text, " \t\r\n\"'`()[]{}<>|/\\,:;=?*!^$#")) message_words_.emplace(trim(word, ".+-"));
 }
 
@@ -93,9 +94,9 @@ bool NameFilter::is_public(std::string_view name) const {
   const NamePatterns& patterns = name_patterns();
   const std::string plain = patterns.stand_in.replace(lower(name), [](const Match&) { return std::string(); });
   if (plain.size() == 1 || public_libraries_.contains(plain)) return true;
-  static const Strings everyday = words(everyday_words());
   const Strings parts = all_found(patterns.letters_or_digits, plain);
-  if (parts.size() > 1 && all_of(parts, [](const std::string& word) { return has(everyday, word); })) return false;
+  if (parts.size() > 1 && all_of(parts, [&](const std::string& word) { return has(everyday_words_, word); }))
+    return false;
   return all_of(parts, [&](const std::string& word) {
     return is_digit(word.front()) ? word.size() <= most_digits : name_words_.contains(word);
   });
@@ -126,7 +127,7 @@ std::string NameFilter::name(std::string_view text) {
 }
 
 void NameFilter::learn_public(std::string_view value) {
-  for (const auto& inside : all_found(name_patterns().framework_files, value)) {
+  for (const auto& inside : all_found(framework_files_, value)) {
     if (name_patterns().library.in(inside)) public_libraries_.insert(lower(split(inside, "/\\").back()));
   }
 }
@@ -144,7 +145,7 @@ void NameFilter::learn_private(std::string_view value) {
     }
     return std::string();
   };
-  in_and_between(name_patterns().framework_files, value, unchanged_text, learn);
+  in_and_between(framework_files_, value, unchanged_text, learn);
 }
 
 std::string NameFilter::without_hosts(std::string_view text) {
@@ -160,7 +161,7 @@ std::string NameFilter::path(std::string_view value) {
   const auto names = [&](std::string_view part) {
     return name_patterns().piece.replace(part, [&](const Match& match) { return name(match.groups[0]); });
   };
-  return in_and_between(name_patterns().framework_files, without_hosts(value), unchanged_text,
+  return in_and_between(framework_files_, without_hosts(value), unchanged_text,
                         [&](std::string_view part) { return in_and_between(kept, part, unchanged_text, names); });
 }
 
@@ -233,7 +234,7 @@ std::string NameFilter::output(std::string_view text) {
       return goes ? name(match.groups[0]) : match.groups[0];
     });
   };
-  return in_and_between(patterns.framework_files, without_paths(text), unchanged_text, learnt_names);
+  return in_and_between(framework_files_, without_paths(text), unchanged_text, learnt_names);
 }
 
 }  // namespace gpuready

@@ -2,10 +2,9 @@
 
 #include <map>
 #include <set>
-#include <string>
-#include <string_view>
 
-#include "base/text.hpp"
+#include "base/pattern.hpp"
+#include "machine/snapshot/redact.hpp"
 
 namespace gpuready {
 
@@ -13,8 +12,7 @@ namespace gpuready {
 /// gets the same stand-in on every machine, so that snapshots can be compared.
 class NameFilter {
  public:
-  /// The words of `public_text` may stay in a message, but not in a name.
-  explicit NameFilter(std::string_view public_text);
+  explicit NameFilter(const PrivateNames& names);
 
   /// Notes a library that a framework ships, so that it keeps its name wherever that stands.
   void learn_public(std::string_view value);
@@ -42,7 +40,10 @@ class NameFilter {
   std::string without_hosts(std::string_view text);
   std::string without_paths(std::string_view text);
 
+  /// Matches the directory of a framework, with what lies in it.
+  Pattern framework_files_;
   Words name_words_;
+  Strings everyday_words_;
   Words message_words_;
   Words public_libraries_;
   /// Private names that hold a blank, and the uncommon words of all private names.

@@ -5,108 +5,96 @@
 #include <set>
 #include <utility>
 
+#include "base/credentials.hpp"
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "base/pattern.hpp"
-#include "machine/fields.hpp"
+#include "json/stored.hpp"
 #include "machine/snapshot/name_filter.hpp"
 
 namespace gpuready {
 namespace {
 
-/// How a fact's text is built, which decides how its private parts are found.
-enum class TextKind { path, label, message, ends_in_path, title };
+/// Stands for any member in an aggregate's initialiser.
+struct AnyMember {
+  template <typename T>
+  operator T() const {  // NOLINT(google-explicit-constructor)
+    return T();
+  }
+};
 
-/// A fact that is not listed is taken for a name or a path, which is the strictest.
-TextKind kind_of_fact(std::string_view key) {
-  if (has(words("version specifiers kernel kernels wheel wheels cudnn_wheel"), key)) return TextKind::label;
-  if (has(words("detail damage line log reason message failure build_evidence"), key)) return TextKind::message;
-  return key == "fact" ? TextKind::ends_in_path : TextKind::path;
+/// Whether the aggregate T takes one initialiser for each number, and no more.
+template <typename T, int... N>
+constexpr bool has_member_count(std::integer_sequence<int, N...> /*numbers*/) {
+  return requires { T{(static_cast<void>(N), AnyMember())...}; }
+  &&!requires { T{(static_cast<void>(N), AnyMember())..., {}}; };
 }
 
-using ChangeText = std::function<void(std::string&, TextKind)>;
+using ChangeText = std::function<std::string(const std::string&, Redact)>;
 
-/// Calls `change` on each string that may hold something private.
+/// Applies `change` to each text in the facts that may hold something private. Of a Message, those are its values.
 struct TextVisitor {
   ChangeText change;
 
   template <typename T>
-  void operator()(const char* key, T& member) {
-    visit(member, kind_of_fact(key));
-  }
-  /// A wheel's name comes with its version, which may have a local label.
-  template <typename T>
-  void word(const char* key, T& member) {
-    if (kind_of_fact(key) == TextKind::label) visit(member, TextKind::label);
-  }
-
-  template <typename T>
-  void visit(std::optional<T>& value, TextKind kind) {
-    if (value) visit(*value, kind);
-  }
-  template <typename T>
-  void visit(std::vector<T>& list, TextKind kind) {
-    for (auto& element : list) visit(element, kind);
-  }
-  template <typename Key, typename Value>
-  void visit(std::map<Key, Value>& map, TextKind kind) {
-    for (auto& [old_key, value] : std::exchange(map, {})) {
-      Key key = old_key;
-      visit(key, kind);
-      visit(value, kind);
-      map[key] = std::move(value);
-    }
-  }
-  template <typename T>
-  void visit(T& value, [[maybe_unused]] TextKind kind) {
+  void visit(T& value, Redact how) const {
     if constexpr (std::is_same_v<T, std::string>) {
-      change(value, kind);
-    } else if constexpr (requires { fields(*this, value); }) {
-      fields(*this, value);
+      value = change(value, how);
+    } else if constexpr (std::is_same_v<T, Message>) {
+      value = map_verbatim(value, [&](const std::string& text) { return change(text, how); });
+    } else if constexpr (IsOptional<T>) {
+      if (value) visit(*value, how);
+    } else if constexpr (IsVector<T>) {
+      for (auto& element : value) visit(element, how);
+    } else if constexpr (IsMap<T>) {
+      for (auto& [old_key, element] : std::exchange(value, {})) {
+        auto key = old_key;
+        visit(key, how);
+        visit(element, how);
+        value[key] = std::move(element);
+      }
+    } else if constexpr (HasFields<T>) {
+      static_assert(has_member_count<T>(std::make_integer_sequence<int, field_count<T>>()),
+                    "declare every member of a fact with FIELD, or snapshots would lose it");
+      for_each_field(value, [&]<typename Member>(const char* /*name*/, Member& member, const auto&... tags) {
+        const Redact own = find_tag(HoldsMessages<Member> ? Redact::as_error : Redact::as_path, tags...);
+        if (own != Redact::never) visit(member, own);
+      });
     }
   }
 
-  template <typename T>
-  void visit_with_name(T& value, TextKind kind) {
-    std::string name = std::exchange(value.name, "");
-    change(name, kind);
-    fields(*this, value);
-    value.name = std::move(name);
-  }
-  void visit(Package& package, TextKind /*kind*/) { visit_with_name(package, TextKind::label); }
-  void visit(Requirement& requirement, TextKind /*kind*/) { visit_with_name(requirement, TextKind::label); }
-  void visit(System& system, TextKind /*kind*/) {
-    auto variables = std::exchange(system.variables, std::nullopt);
-    auto packages = std::exchange(system.packages, {});
-    visit_with_name(system, TextKind::title);
-    visit(packages, TextKind::label);
-    system.packages = std::move(packages);
-    system.variables = std::move(variables);
-    if (!system.variables) return;
+  void visit(std::map<std::string, std::string>& map, Redact how) const {
+    if (how != Redact::as_variables) return visit<>(map, how);
     // The driver reads a number from the start of each entry of these.
-    for (auto& [name, value] : *system.variables)
-      change(value, name.ends_with("_DEVICES") || name.ends_with("_BLOCKING") ? TextKind::label : TextKind::path);
+    for (auto& [name, value] : map)
+      visit(value, name.ends_with("_DEVICES") || name.ends_with("_BLOCKING") ? Redact::as_label : Redact::as_path);
   }
+
   /// The symbols that a private library wants are private too.
-  void visit(LoadedLibrary::Gap& gap, TextKind kind) {
+  void visit(LoadedLibrary::Gap& gap, Redact how) const {
     const std::string wanted_by = file_name(gap.wanted_by);
-    visit(gap.wanted_by, kind);
-    if (file_name(gap.wanted_by) != wanted_by) visit(gap.what, kind);
+    visit<>(gap, how);
+    if (file_name(gap.wanted_by) != wanted_by) visit(gap.what, how);
   }
 };
 
 /// Words that rules and fixes need. A user or host may be called "nvidia" or "azure", which gives nobody away.
-const Pattern& common_words() {
-  static const Pattern words(
+Pattern common_words(const PrivateNames& names) {
+  std::set<std::string, std::greater<>> frameworks(names.public_modules.begin(), names.public_modules.end());
+  for (const auto& package : names.public_packages) {
+    if (all_of(package, is_letter)) frameworks.insert(package);
+  }
+  // The first alternative that matches counts, and in this order a word comes before any that it starts with.
+  const std::string own = lower(join({frameworks.begin(), frameworks.end()}, "|"));
+  return Pattern(
+      (own.empty() ? "" : own + "|") +
       R"(lib[a-z0-9_+.-]*\.so[.0-9]*|rminitadapter failed|fallen off the bus|(is )?not supported by (open|the)|is rejected|)"
       R"(requires use of the nvidia open kernel modules|legacy drivers|(site|dist)-packages|x86_64|aarch64|amd64|linux|)"
       R"(ubuntu|debian|fedora|centos|rocky|microsoft|windows|(lib)?nvidia|nvrm|nvcc|cudnn|cublas|cuda|compat|stubs|)"
-      R"((py)?torch(vision|audio)?|tensorflow|onnxruntime|mindspore|chainer|cupy|jax(lib)?|plugin|pjrt|xformers|triton|)"
-      R"(numpy|pip|python|(mini|ana)?conda|venv|docker|localhost|local|generic|azure|aws|gcp|oracle|pve|arch|drivers?|)"
+      R"(plugin|pjrt|triton|numpy|pip|python|(mini|ana)?conda|venv|docker|localhost|local|generic|azure|aws|gcp|oracle|pve|arch|drivers?|)"
       R"(dkms|mok|shim|modprobe|modules|server|open|utils|compute|keyring|runtime|kernel|video|render|clang|gcc|gnu|gpu|)"
       R"(runc|cpu|mig|wsl|none|void|all|root|home|users?|host|usr|lib|bin|dev|etc|opt|var|mnt|env)");
-  return words;
 }
 
 /// Lower case for ASCII and for the Latin-1 letters, with every offset kept.
@@ -123,7 +111,7 @@ std::string folded(std::string_view text) {
 /// Replaces the names of users and hosts, UUIDs, serial numbers and credentials.
 class IdentityFilter {
  public:
-  IdentityFilter(const PrivateNames& names, const Machine& machine) {
+  IdentityFilter(const PrivateNames& names, const Machine& machine) : common_words_(common_words(names)) {
     for (const auto& gpu : machine.gpus.value_or(std::vector<Gpu>())) uuids_.emplace_back(after(gpu.uuid, "GPU-"));
     for (const auto& host : names.hosts) {
       learn("host", host);
@@ -198,7 +186,7 @@ class IdentityFilter {
   std::string without_names(const std::string& text) {
     const std::string plain = folded(text);
     std::vector<std::size_t> word_end(text.size());
-    for (const auto& word : common_words().all(plain, plain.size()))
+    for (const auto& word : common_words_.all(plain, plain.size()))
       std::fill_n(word_end.begin() + static_cast<std::ptrdiff_t>(word.start), word.end - word.start, word.end);
     // A home directory's name goes, whatever it is.
     std::vector<std::size_t> home_length(text.size());
@@ -215,6 +203,7 @@ class IdentityFilter {
     return result;
   }
 
+  Pattern common_words_;
   /// Each folded name, with "user" or "host".
   std::map<std::string, std::string, std::less<>> kinds_;
   std::set<std::size_t, std::greater<>> lengths_;
@@ -226,8 +215,8 @@ class IdentityFilter {
   const Pattern employer_{R"((OneDrive - )[^/\\:;"\n]+)"};
   const Pattern credentials_{R"((://)[^/\s]*@)"};
   const Pattern secrets_{
-      R"((?i)([?&][\w-]*(?:token|key|secret|pass|auth|sig|credential)[\w-]*=|://[^/\s]+/t/|)"
-      R"(\b(?:serial(?: number| no\.?)?|S/?N|PDI|GUID)(?: *[:=] *| +)|<(?:\w+_)?(?:serial(?:_number)?|pdi)>))"
+      "(?i)(" + std::string(before_url_token) +
+      R"(|\b(?:serial(?: number| no\.?)?|S/?N|PDI|GUID)(?: *[:=] *| +)|<(?:\w+_)?(?:serial(?:_number)?|pdi)>))"
       R"((?:N/A|[^&/\s<]+))"};
   const Pattern uuid_{R"((?i)([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}))"};
   const Pattern short_uuid_{R"((GPU-|MIG-)([0-9a-fA-F][0-9a-fA-F-]*))"};
@@ -237,47 +226,40 @@ struct Redactor::Filters {
   IdentityFilter identity;
   NameFilter names;
 
-  std::string without_private_names(const std::string& text, TextKind kind) {
-    switch (kind) {
-      case TextKind::label:
-        return names.label(text);
-      case TextKind::message:
-        return names.message(text);
-      case TextKind::ends_in_path: {
-        const auto blank = text.rfind(' ', text.find_first_of("/\\"));
-        const std::size_t start = blank == std::string::npos ? 0 : blank + 1;
-        if (text.find_first_of("/\\") == std::string::npos) return names.message(text);
-        return names.message(text.substr(0, start)) + names.path(text.substr(start));
-      }
-      case TextKind::title:
-        return names.output(text);
-      case TextKind::path:
-        break;
-    }
-    return names.path(text);
+  std::string without_private_names(const std::string& text, Redact how) {
+    if (how == Redact::always) return "";
+    if (how == Redact::as_label) return names.label(text);
+    if (how == Redact::as_title) return names.output(text);
+    if (how != Redact::as_error && how != Redact::as_subject) return names.path(text);
+    const auto slash = text.find_first_of("/\\");
+    if (how == Redact::as_error || slash == std::string::npos) return names.message(text);
+    const auto blank = text.rfind(' ', slash);
+    const std::size_t start = blank == std::string::npos ? 0 : blank + 1;
+    return names.message(text.substr(0, start)) + names.path(text.substr(start));
   }
 };
 
 Redactor::Redactor(Machine& machine, PrivateNames names) {
   names.users.push_back(std::exchange(machine.system.user, ""));
-  filters_ = std::make_shared<Filters>(Filters{{names, machine}, NameFilter(names.public_text)});
+  filters_ = std::make_shared<Filters>(Filters{{names, machine}, NameFilter(names)});
   IdentityFilter& identity = filters_->identity;
   if (auto& variables = machine.system.variables) {
     for (auto& [name, value] : *variables) {
       if (name.ends_with("_VISIBLE_DEVICES")) value = identity.without_short_uuids(value);
     }
   }
-  const auto for_each_text = [&](const ChangeText& change) { TextVisitor{change}.visit(machine, TextKind::path); };
-  for_each_text([&](const std::string& text, TextKind /*kind*/) {
+  const auto change_texts = [&](const ChangeText& change) { TextVisitor{change}.visit(machine, Redact::as_path); };
+  change_texts([&](const std::string& text, Redact /*how*/) {
     identity.learn_users(text);
     filters_->names.learn_public(text);
+    return text;
   });
-  for_each_text([&](std::string& text, TextKind kind) {
-    text = identity(text);
-    if (kind == TextKind::path) filters_->names.learn_private(text);
+  change_texts([&](const std::string& text, Redact how) {
+    std::string anonymous = identity(text);
+    if (how == Redact::as_path || how == Redact::always) filters_->names.learn_private(anonymous);
+    return anonymous;
   });
-  for_each_text([&](std::string& text, TextKind kind) { text = filters_->without_private_names(text, kind); });
-  if (machine.workplace) machine.workplace->project.clear();
+  change_texts([&](const std::string& text, Redact how) { return filters_->without_private_names(text, how); });
 }
 
 std::string Redactor::text(std::string_view text) {

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <string_view>
 
 #include "machine/machine.hpp"
 
@@ -11,8 +9,15 @@ namespace gpuready {
 struct PrivateNames {
   Strings users;
   Strings hosts;
-  /// Text that anyone can read. Its words may stay in error messages.
+  /// Text that anyone can read. Its words may stay in error messages, but not in names.
   std::string public_text;
+  /// `names` and `everyday` of data/public-words.toml.
+  Strings public_words;
+  Strings everyday_words;
+  /// The Python modules of the frameworks in the tables. Paths inside them are public.
+  Strings public_modules;
+  /// The names of those frameworks' packages and companions, in which `*` stands for any text.
+  Strings public_packages;
 };
 
 /// Removes what is private from a machine's facts, and from any text about that machine. One name always becomes the

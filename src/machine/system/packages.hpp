@@ -1,10 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "base/text.hpp"
+#include "machine/fact.hpp"
 
 // Facts about apt and dnf, as far as they affect CUDA.
 namespace gpuready {
@@ -13,21 +9,22 @@ inline constexpr const char* driver_pin_file = "/etc/apt/preferences.d/zz-gpurea
 
 /// An entry of apt or dnf for a repository of NVIDIA's or Docker's.
 struct PackageSource {
+  FIELDS;
   /// The same for every spelling of its URL: "cuda/ubuntu2404/x86_64", "docker/ubuntu/noble", "docker/rpm",
   /// "container-toolkit/deb" or "container-toolkit/rpm".
-  std::string repository;
+  std::string FIELD(repository, Redact::never);
   /// The host is not the vendor's. It may be private, so `file` and `signed_by` are left empty.
-  bool mirror = false;
-  std::string file;
-  bool enabled = true;
+  bool FIELD(mirror);
+  std::string FIELD(file);
+  bool FIELD_OR(enabled, true);
   /// It offers binary packages for this machine's architecture.
-  bool has_binaries = true;
+  bool FIELD_OR(has_binaries, true);
   /// apt's Signed-By; a key written into the entry is "inline-" and its hash.
-  std::string signed_by;
+  std::string FIELD(signed_by);
   /// apt's trusted=yes.
-  bool trusted = false;
+  bool FIELD(trusted);
   /// The key that `signed_by` names is there, or the entry needs none.
-  bool has_key = false;
+  bool FIELD(has_key);
 
   [[nodiscard]] bool usable() const { return enabled && has_binaries && (has_key || mirror); }
 };
@@ -41,33 +38,36 @@ bool clashes(const PackageSources& sources, const PackageSource& source);
 
 /// A priority that is given to NVIDIA's CUDA repository. dnf's excluded packages have -1.
 struct PackagePin {
+  FIELDS;
   /// Patterns of package names.
-  Strings packages;
-  int priority = 0;
+  Strings FIELD(packages, Redact::never);
+  int FIELD(priority);
 };
 
 struct UnfinishedPackage {
-  std::string name;
+  FIELDS;
+  std::string FIELD(name);
   /// dpkg's word, such as "half-configured".
-  std::string state;
+  std::string FIELD(state, Redact::never);
 };
 
 struct PackageState {
-  PackageSources sources;
+  FIELDS;
+  PackageSources FIELD(sources);
   /// In the order in which apt reads them.
-  std::vector<PackagePin> pins;
+  std::vector<PackagePin> FIELD(pins);
   /// Those of System::packages that are not fully installed.
-  std::vector<UnfinishedPackage> unfinished;
+  std::vector<UnfinishedPackage> FIELD(unfinished);
   /// Those of System::packages that apt may not change.
-  Strings held;
+  Strings FIELD(held);
   /// dpkg was stopped in the middle of its work, and apt refuses to run.
-  bool interrupted = false;
+  bool FIELD(interrupted);
   /// cuda-keyring was removed and not purged, so dpkg still remembers its files.
-  bool keyring_removed = false;
+  bool FIELD(keyring_removed);
   /// "generic-hwe-24.04": the installed linux-image metapackage that the running kernel belongs to.
-  std::string kernel_series;
+  std::string FIELD(kernel_series, Redact::never);
   /// "580-open": Ubuntu's drivers that apt's lists offer with no signed modules for the running kernel's flavour.
-  Strings unsigned_drivers;
+  Strings FIELD(unsigned_drivers, Redact::never);
 
   /// Returns the priority that NVIDIA's CUDA repository has for this package, if a pin gives it one.
   [[nodiscard]] std::optional<int> nvidia_priority(const std::string& package) const;

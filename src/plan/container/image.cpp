@@ -1,13 +1,13 @@
 #include "plan/container/image.hpp"
 
 #include "base/encoding.hpp"
-#include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "base/pattern.hpp"
-#include "diagnose/rules.hpp"
-#include "plan/python/steps.hpp"
+#include "diagnose/container/container.hpp"
+#include "msg/plan.hpp"
+#include "plan/subjects.hpp"
 #include "plan/system/bare.hpp"
 
 namespace gpuready {
@@ -36,28 +36,22 @@ std::string base_image(const Situation& inside, const Stack& stack) {
         .cuda_image(stack.toolkit->cuda,
                     stack.cudnn ? table.cudnn_in_image(stack.toolkit->cuda).first + "-devel" : "devel")
         .value_or("");
-  Refusal ignored;
-  const std::string major = stack.frameworks.empty() ? "" : strf("=={}.*", stack.frameworks.front().cuda.major_part());
-  const auto offered = offered_toolkits(inside, {.specifiers = major, .in_image = true}, ignored);
+  const std::string major = stack.frameworks.empty() ? "" : any_release_of(stack.frameworks.front().cuda.major_part());
+  const auto offered = offered_toolkits(inside, {.specifiers = major, .in_image = true}).choices;
   return offered.empty() ? "ubuntu:24.04" : table.cuda_image(offered.front().cuda, "base").value_or("");
 }
 
-/// For sed: the lines of `pip freeze` that belong to a GPU build.
-std::string parts_of_builds(const Knowledge& knowledge) {
-  Strings starts;
+/// `mounts` are options of RUN, and `variables` are set for pip alone.
+std::string run_line(const Knowledge& knowledge, const Strings& arguments, GpuPackages others,
+                     const std::string& mounts = "", const std::string& variables = "") {
+  const bool protecting = others == GpuPackages::keep;
+  Strings starts;  // of the names of the packages that belong to a GPU build
   for (const auto& pattern : knowledge.frameworks.parts_of_builds())
     add_once(starts, std::string(before(pattern, "-")));
-  return strf("/^({})[-_=][^ ]*$/p", join(starts, "|"));
-}
-
-/// `mounts` are options of RUN, and `variables` are set for pip alone.
-std::string run_line(const Knowledge& knowledge, const Strings& arguments, bool protecting,
-                     const std::string& mounts = "", const std::string& variables = "") {
-  Strings quoted;
-  for (const auto& word : arguments) quoted.push_back(shell_quote(word));
-  const std::string freeze = strf("pip freeze | sed -nE '{}' > /tmp/kept.txt \\\n && ", parts_of_builds(knowledge));
+  const std::string freeze =
+      strf("pip freeze | sed -nE '/^({})[-_=][^ ]*$/p' > /tmp/kept.txt \\\n && ", join(starts, "|"));
   return strf("RUN {}{}{}pip install --no-cache-dir {}{}\n", mounts, protecting ? freeze : "", variables,
-              protecting ? "--constraint /tmp/kept.txt " : "", join(quoted, " "));
+              protecting ? "--constraint /tmp/kept.txt " : "", format_command(arguments, Step::Where::linux_system));
 }
 
 std::string python_lines(const Situation& inside, const Stack& stack, ImageFiles& image) {
@@ -82,12 +76,12 @@ std::string python_lines(const Situation& inside, const Stack& stack, ImageFiles
       "PIP_INDEX_URL=URL. The image's history keeps that URL, so it must hold no password.\nARG PIP_INDEX_URL\n";
   for (const auto& framework : stack.frameworks) {
     const FrameworkBuild& build = framework.build();
-    if (!build.prepare.empty()) text += run_line(inside.knowledge, build.prepare, false);
-    text += run_line(inside.knowledge, pip_arguments(inside, framework.choice, framework.companions),
-                     &framework != stack.frameworks.data());
-    const Strings directories =
-        unseen_directories(inside, strf("/opt/venv/lib/python{}/site-packages", image.python->str()), build);
-    if (!directories.empty()) text += strf("ENV LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH\n", join(directories, ":"));
+    if (!build.prepare.empty()) text += run_line(inside.knowledge, build.prepare, GpuPackages::replace);
+    text += run_line(inside.knowledge, pip_arguments(inside, *framework.info, framework.choice, framework.companions),
+                     &framework == stack.frameworks.data() ? GpuPackages::replace : GpuPackages::keep);
+    const std::string site = strf("/opt/venv/lib/python{}/site-packages", image.python->str());
+    const Strings directories = wheel_directories(inside, site, build.cuda.major_part());
+    if (build.unseen_wheels) text += strf("ENV LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH\n", join(directories, ":"));
   }
   return text;
 }
@@ -95,9 +89,7 @@ std::string python_lines(const Situation& inside, const Stack& stack, ImageFiles
 /// pip runs in the directory where the project will be mounted, so that relative paths and editable installs hold.
 std::string extra_lines(const Knowledge& knowledge, const Request& request) {
   static const Pattern plain(R"(^(?:\.?\w[\w.+-]*/)*\.?\w[\w.+-]*$)");
-  if (!request.unfit_for_image.empty()) throw Error(request.unfit_for_image);
-  Strings arguments = request.with;
-  for (const auto& file : request.files) append(arguments, {"--requirement", file});
+  const Strings arguments = request.extras();
   if (arguments.empty()) return "";
   std::string text = request.local_paths.empty() ? "" : strf("WORKDIR {}\n", workspace);
   std::string mounts;
@@ -114,19 +106,19 @@ std::string extra_lines(const Knowledge& knowledge, const Request& request) {
     mounts += strf("--mount=type=secret,id={},required=true \\\n    ", name);
     variables += strf("{0}=\"$(cat /run/secrets/{0})\" ", name);
   }
-  return text + run_line(knowledge, arguments, true, mounts, variables);
+  return text + run_line(knowledge, arguments, GpuPackages::keep, mounts, variables);
 }
 
 std::string dockerfile(const Situation& inside, const Machine& host, const Request& request, const Stack& stack,
                        ImageFiles& image) {
-  Strings gpus;
-  for (const auto& gpu : inside.gpus) add_once(gpus, printable(inside.describe(gpu)));
-  std::string text = strf("# For {} under {}.\nFROM {}\n", gpus.empty() ? "an NVIDIA GPU" : join_and(gpus),
-                          inside.describe_driver(), image.base);
+  Messages gpus;
+  for (const auto& gpu : inside.gpus) add_once(gpus, inside.describe(gpu));
+  std::string text =
+      strf("# For {} under {}.\nFROM {}\n", gpus.empty() ? "an NVIDIA GPU" : printable(list_and(gpus).english()),
+           inside.describe_driver().english(), image.base);
   if (!on_vendor_image(stack)) text += python_lines(inside, stack, image);
   const int user = workplace_of(host).user_id.value_or(1000);
-  // Only two directories of the environment are given to the user, so that pip can add to it: all of it would be stored
-  // twice.
+  // The user gets two directories of the environment, so that pip can add to it. All of it would be stored twice.
   return text + extra_lines(inside.knowledge, request) +
          strf(
              "\n# Files that you make in {0} belong to you on the host too.\nARG UID={1}\nRUN useradd --create-home "
@@ -153,8 +145,7 @@ std::string compose_file(const std::string& image, bool podman, const Strings& s
       podman ? "podman" : "docker", image, workspace, request, build, sources);
 }
 
-std::string devcontainer(const std::string& image) {
-  return strf(R"({{
+constexpr const char* devcontainer = R"({{
   "name": "{}",
   "dockerComposeFile": "../compose.yaml",
   "service": "dev",
@@ -162,9 +153,7 @@ std::string devcontainer(const std::string& image) {
   "remoteUser": "dev",
   "overrideCommand": true
 }}
-)",
-              image, workspace);
-}
+)";
 
 }  // namespace
 
@@ -175,7 +164,7 @@ ImageFiles image_files(const Situation& inside, const Machine& host, const Reque
   image.client = engine != nullptr && engine->kind == Engine::Kind::podman ? "podman" : "docker";
   image.files[container_file_names[0]] = dockerfile(inside, host, request, stack, image);
   image.files[container_file_names[1]] = compose_file(image.name, image.client == "podman", request.secret_variables);
-  image.files[container_file_names[2]] = devcontainer(image.name);
+  image.files[container_file_names[2]] = strf(devcontainer, image.name, workspace);
   return image;
 }
 
@@ -184,14 +173,13 @@ Steps image_steps(const Situation& host, const Request& request, const ImageFile
   const Engine* engine = chosen_engine(host);
   const std::string client = engine == nullptr || engine->client.empty() ? "docker" : engine->client;
   Steps steps;
-  const bool built = has(place.images, image.name) && !has(request.unfinished, "image");
+  const bool built = has(place.images, image.name) && !has(request.unfinished, Part::image);
   for (const auto& name : container_file_names) {
     if (!has(place.container_files, name)) {
-      steps.push_back(automatic("Write " + name, Verb::write_project_file, {name, image.files.at(name)}));
+      steps.push_back(automatic(msg::write_file(name), change::WriteProjectFile{name, image.files.at(name)}));
     } else if (!built) {
       steps.push_back(
-          advice(strf("{} is there already, and is used as it is. gpuready container init --force would write it anew.",
-                      has(compose_file_names, name) ? "A Compose file" : name)));
+          advice(msg::file_is_kept(has(compose_file_names, name) ? msg::a_compose_file() : verbatim(name))));
     }
   }
   Strings absent = request.with;
@@ -199,18 +187,15 @@ Steps image_steps(const Situation& host, const Request& request, const ImageFile
   std::erase_if(absent, [&](const std::string& extra) { return contains(place.dockerfile, extra); });
   if (!place.dockerfile.empty() && !absent.empty())
     steps.push_back(
-        manual(strf("The Dockerfile does not install {}. Add that to it, or give the same goals and options to "
-                    "gpuready container init --force. Then run: {} compose build",
-                    join_and(absent), file_name(client))));
-  Strings build{client, image.name};
-  for (const auto& name : request.secret_variables) build.push_back(strf("--secret=id={0},env={0}", name));
-  Steps building{automatic("Build the image " + image.name, Verb::build_image, build)};
+        manual(msg::dockerfile_lacks_packages({.client = file_name(client), .packages = list_and(verbatim(absent))})));
+  change::BuildImage build{client, image.name};
+  for (const auto& name : request.secret_variables) build.options.push_back(strf("--secret=id={0},env={0}", name));
+  Steps building{automatic(msg::build_image(image.name), build)};
   if (!has(place.container_files, container_file_names[0]))
-    building.insert(building.begin(),
-                    automatic("Get the image that it starts from", Verb::pull_image, {client, image.base}));
+    building.insert(building.begin(), automatic(msg::pull_image(), change::PullImage{client, image.base}));
   building.back().size = host.knowledge.install.size_of("image");
   for (auto& step : building) step.in_image = true;
-  if (!built) append(steps, as_part(building, "image"));
+  if (!built) append(steps, as_part(building, Part::image));
   return steps;
 }
 

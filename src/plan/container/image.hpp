@@ -1,8 +1,5 @@
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "plan/stack.hpp"
 
 namespace gpuready {
@@ -14,13 +11,13 @@ struct ImageFiles {
   /// "docker" or "podman"
   std::string client;
   std::optional<Version> python;
-  /// By their names in the project's directory.
+  /// The text of each file, by its name in the project's directory.
   std::map<std::string, std::string> files;
 };
 
-/// A Dockerfile, a Compose file and a dev container for a stack that was solved for an image. `host` is where it runs.
+/// Returns a Dockerfile, a Compose file and a dev container for a stack that was solved for an image, to run on `host`.
 ImageFiles image_files(const Situation& inside, const Machine& host, const Request& request, const Stack& stack);
-/// Writes those that are missing, and builds the image unless it is there.
+/// Returns the steps that write the missing files, and build the image unless it is there.
 Steps image_steps(const Situation& host, const Request& request, const ImageFiles& image);
 
 }  // namespace gpuready

@@ -1,15 +1,14 @@
-// Mending a Linux driver that is installed.
+// Steps that fix a Linux driver that is installed.
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "plan/driver/steps.hpp"
+#include "base/pattern.hpp"
+#include "msg/plan.hpp"
+#include "plan/subjects.hpp"
 #include "plan/system/package_manager.hpp"
-#include "plan/system/steps.hpp"
 
 namespace gpuready {
 namespace {
-
-using remedy::Action;
 
 Steps reinstall_driver(const Situation& situation) {
   Strings command = PackageManager(situation).driver_packages();
@@ -17,7 +16,7 @@ Steps reinstall_driver(const Situation& situation) {
   if (command.empty() || machine.system.driver_from_runfile || machine.wsl || machine.system.in_container)
     return steps_for(situation, remedy::InstallDriver{});
   command.insert(command.begin(), "--reinstall");
-  return {automatic("Install the driver's packages again", Verb::apt_install, command), reboot()};
+  return {automatic(msg::reinstall_driver(), change::AptInstall{command}), reboot()};
 }
 
 Steps install_driver_libraries(const Situation& situation) {
@@ -33,28 +32,12 @@ Steps install_driver_libraries(const Situation& situation) {
   const std::string for_ubuntu =
       plain ? "libnvidia-compute" : strf("libnvidia-compute-{}{}", branch, server_suffix(situation));
   const bool akmods = machine.driver.kernel && machine.driver.kernel->uses_akmods;
-  return {
-      PackageManager(situation).install(strf("Install the CUDA library of driver {}", situation.driver.version->str()),
-                                        {machine.system.family == "ubuntu" ? for_ubuntu : "libcuda1"},
-                                        {akmods ? "xorg-x11-drv-nvidia-cuda" : "nvidia-driver-cuda"})};
+  return {PackageManager(situation).install(msg::install_libcuda(situation.driver.version->str()),
+                                            {machine.system.family == "ubuntu" ? for_ubuntu : "libcuda1"},
+                                            {akmods ? "xorg-x11-drv-nvidia-cuda" : "nvidia-driver-cuda"})};
 }
 
-Step load_module() {
-  return automatic("Load the module; if that fails, its message says why", Verb::load_module, {"nvidia"});
-}
-
-/// "linux-modules-nvidia-580-open-", from a package such as linux-modules-nvidia-580-open-6.8.0-40-generic.
-std::optional<std::string> prebuilt_module_stem(const System& system) {
-  for (const auto& entry : system.packages) {
-    if (!entry.first.starts_with("linux-modules-nvidia-")) continue;
-    const Strings parts = split(entry.first, "-");
-    std::string stem;
-    for (std::size_t i = 0; i < parts.size() && (i < 4 || parts[i] == "server" || parts[i] == "open"); ++i)
-      stem += parts[i] + "-";
-    return stem;
-  }
-  return std::nullopt;
-}
+Step load_module() { return automatic(msg::load_module(), change::LoadModule{"nvidia"}); }
 
 Steps rebuild_module(const Situation& situation) {
   const PackageManager packages(situation);
@@ -66,29 +49,28 @@ Steps rebuild_module(const Situation& situation) {
     if (situation.knowledge.platforms.belongs_to_driver(entry.name)) unfinished.push_back(entry.name);
   }
   if (!unfinished.empty())
-    return {kernel_headers(situation), packages.install("Finish installing the driver's packages", unfinished, {}),
-            finish};
+    return {kernel_headers(situation), packages.install(msg::finish_driver(), unfinished, {}), finish};
   if (kernel.uses_akmods || !kernel.dkms.empty()) {
     return {kernel_headers(situation),
-            automatic("Build the module for this kernel", kernel.uses_akmods ? Verb::akmods : Verb::dkms_autoinstall),
+            automatic(msg::build_module(), kernel.uses_akmods ? Change(change::Akmods{}) : change::DkmsAutoinstall{}),
             finish};
   }
-  if (const auto stem = prebuilt_module_stem(machine.system))
-    return {packages.install("Install the module for this kernel", {*stem + machine.system.kernel}, {}), finish};
+  // Finds "linux-modules-nvidia-580-open-" in a package such as linux-modules-nvidia-580-open-6.8.0-40-generic.
+  static const Pattern prebuilt("^(linux-modules-nvidia-[^-]*-(?:(?:server|open)-)*)");
+  for (const auto& entry : machine.system.packages) {
+    if (const auto stem = prebuilt.first(entry.first + "-"))
+      return {packages.install(msg::install_module(), {stem->groups[0] + machine.system.kernel}, {}), finish};
+  }
   return steps_for(situation, remedy::InstallDriver{});
 }
 
 Steps remove_linux_driver(const Situation& situation) {
   Steps steps;
   if (situation.machine.system.driver_from_runfile) steps.push_back(remove_runfile_driver());
-  if (const Strings names = PackageManager(situation).driver_packages(); !names.empty()) {
-    steps.push_back(
-        automatic("Remove the Linux driver's packages; read the list before you agree", Verb::apt_purge, names));
-  }
-  if (steps.empty())
-    steps.push_back(
-        manual("Remove the packages that own those files, or the files if none does. Leave /usr/lib/wsl as it is."));
-  append(steps, {automatic("Rebuild the loader's cache", Verb::ldconfig), restart_wsl()});
+  if (const Strings names = PackageManager(situation).driver_packages(); !names.empty())
+    steps.push_back(automatic(msg::remove_linux_driver(), change::AptPurge{names}));
+  if (steps.empty()) steps.push_back(manual(msg::remove_linux_driver_by_hand()));
+  append(steps, {automatic(msg::rebuild_loader_cache(), change::Ldconfig{}), restart_wsl()});
   return steps;
 }
 
@@ -96,12 +78,13 @@ Steps enroll_key(const Situation& situation) {
   const auto& kernel = situation.machine.driver.kernel;
   Steps steps;
   if (!kernel || kernel->signing_key.empty()) {
-    steps.push_back(automatic("Make a signing key",
-                              situation.machine.system.family == "ubuntu" ? Verb::make_shim_key : Verb::make_dkms_key));
+    steps.push_back(automatic(msg::make_signing_key(), situation.machine.system.family == "ubuntu"
+                                                           ? Change(change::MakeShimKey{})
+                                                           : change::MakeDkmsKey{}));
     for (const auto& module : kernel ? kernel->dkms : std::vector<DkmsModule>()) {
-      for (const char* verb : {"build", "install"})
+      for (const auto action : {change::DkmsAgain::Action::build, change::DkmsAgain::Action::install})
         steps.push_back(
-            automatic("Sign the module with it", Verb::dkms_again, {verb, module.name + "/" + module.version.str()}));
+            automatic(msg::sign_module(), change::DkmsAgain{action, module.name + "/" + module.version.str()}));
     }
   }
   append(steps, enroll_signing_key(situation));
@@ -111,55 +94,47 @@ Steps enroll_key(const Situation& situation) {
 Steps disable_nouveau(const Situation& situation) {
   const auto& kernel = situation.machine.driver.kernel;
   Steps steps;
-  if (!kernel || !kernel->nouveau_blacklisted) {
-    steps.push_back(
-        automatic("As root, create /etc/modprobe.d/blacklist-nouveau.conf with the lines \"blacklist nouveau\" and "
-                  "\"options nouveau modeset=0\".",
-                  Verb::blacklist_nouveau));
-  }
+  if (!kernel || !kernel->nouveau_blacklisted)
+    steps.push_back(automatic(msg::blacklist_nouveau(), change::BlacklistNouveau{}));
   const PackageManager packages(situation);
-  const std::string summary = "Rebuild the initial RAM disk, which loads nouveau";
-  steps.push_back(packages.apt()   ? automatic(summary, Verb::update_initramfs)
-                  : packages.dnf() ? automatic(summary, Verb::dracut)
-                                   : manual(summary + "."));
-  steps.push_back(reboot());
+  const Message summary = msg::rebuild_initramfs();
+  Step rebuild = manual(summary);
+  if (packages.apt()) rebuild = automatic(summary, change::UpdateInitramfs{});
+  if (packages.dnf()) rebuild = automatic(summary, change::Dracut{});
+  append(steps, {rebuild, reboot()});
   return steps;
 }
 
 Step start_fabric_manager() {
-  return automatic("Start Fabric Manager, now and at every boot", Verb::enable_service, {"nvidia-fabricmanager"});
+  return automatic(msg::start_fabric_manager(), change::EnableService{"nvidia-fabricmanager"});
 }
 
 Steps install_fabric_manager(const Situation& situation) {
-  if (!situation.driver.version)
-    return {manual("Install the Fabric Manager of exactly the driver's version."), start_fabric_manager()};
+  if (!situation.driver.version) return {manual(msg::install_fabric_manager_by_hand()), start_fabric_manager()};
   const Version& driver = *situation.driver.version;
   // NVIDIA's packages lost their branch suffix with branch 580. Ubuntu's own keep it.
   const bool suffixed = driver.major_part() < 580 ||
                         situation.machine.system.packages.contains(strf("nvidia-utils-{}-server", driver.major_part()));
   const std::string name = suffixed ? strf("nvidia-fabricmanager-{}", driver.major_part()) : "nvidia-fabricmanager";
-  return {
-      PackageManager(situation).install("Install Fabric Manager " + driver.str(), {strf("{}={}-*", name, driver.str())},
-                                        {"nvidia-fabric*manager-" + driver.str()}),
-      start_fabric_manager()};
+  return {PackageManager(situation).install(msg::install_fabric_manager(driver), {strf("{}={}-*", name, driver.str())},
+                                            {"nvidia-fabric*manager-" + driver.str()}),
+          start_fabric_manager()};
 }
 
 Steps join_device_group(const Situation& situation) {
   const auto& kernel = situation.machine.driver.kernel;
   const std::string& user = situation.machine.system.user;
-  if (!kernel || kernel->node_group.empty() || user.empty()) {
-    return {
-        manual("Ask the administrator for access. NVreg_DeviceFileMode and NVreg_DeviceFileGID in /etc/modprobe.d set "
-               "the nodes' permissions.")};
-  }
-  return {automatic("Join the group that owns the nodes", Verb::join_group, {kernel->node_group, user}),
-          log_in_again()};
+  if (!kernel || kernel->node_group.empty() || user.empty()) return {manual(msg::ask_for_device_access())};
+  return {automatic(msg::join_device_group(), change::JoinGroup{kernel->node_group, user}), log_in_again()};
 }
 
-Steps for_each_gpu(const Situation& situation, bool (*affected)(const Gpu&), const std::string& summary, Verb verb) {
+Steps reset_gpu_modes(const Situation& situation, remedy::Action action) {
   Steps steps;
   for (const auto& gpu : situation.gpus) {
-    if (affected(gpu)) steps.push_back(automatic(summary, verb, {gpu.address}));
+    if (action == remedy::Action::share_gpus && gpu.mode == Gpu::Mode::prohibited)
+      steps.push_back(automatic(msg::allow_compute(), change::ShareGpu{gpu.address}));
+    if (action == remedy::Action::disable_mig && gpu.mig_without_instances)
+      steps.push_back(automatic(msg::disable_mig(), change::DisableMig{gpu.address}));
   }
   return steps;
 }
@@ -169,16 +144,14 @@ Steps for_each_gpu(const Situation& situation, bool (*affected)(const Gpu&), con
 Steps steps_for(const Situation& /*situation*/, const remedy::HideFromLoader& wanted) {
   const std::string directory = parent_path(wanted.path);
   if (wanted.whole_directory)
-    return {automatic(strf("Take {} out of the file in /etc/ld.so.conf.d that names it.", directory),
-                      Verb::drop_loader_directory, {directory})};
-  return {
-      automatic(strf("Move {} out of the loader's way, by giving it a name that does not start with lib.", wanted.path),
-                Verb::disable_stub, {wanted.path})};
+    return {automatic(msg::drop_loader_directory(directory), change::DropLoaderDirectory{directory})};
+  return {automatic(msg::disable_stub(wanted.path), change::DisableStub{wanted.path})};
 }
 
 Steps steps_for(const Situation& situation, remedy::Action action) {
   if (auto steps = situation.machine.system.windows ? windows_steps_for(situation, action) : std::nullopt)
     return std::move(*steps);
+  using remedy::Action;
   const PackageManager packages(situation);
   switch (action) {
     case Action::reboot:
@@ -188,14 +161,12 @@ Steps steps_for(const Situation& situation, remedy::Action action) {
     case Action::rebuild_module:
       return rebuild_module(situation);
     case Action::load_uvm:
-      if (situation.machine.system.in_container)
-        return {manual("Run nvidia-modprobe -u -c=0 on the host, and start the container again.")};
-      return {
-          automatic("Load the module", Verb::load_module, {"nvidia_uvm"}),
-          packages.install("Install the helper that makes its device node", {"nvidia-modprobe"}, {"nvidia-modprobe"})};
+      if (situation.machine.system.in_container) return {manual(msg::load_uvm_on_host())};
+      return {automatic(msg::load_uvm(), change::LoadModule{"nvidia_uvm"}),
+              packages.install(msg::install_modprobe_helper(), {"nvidia-modprobe"}, {"nvidia-modprobe"})};
     case Action::reload_uvm:
-      return {advice("Close every program that uses CUDA."), automatic("Load the module afresh", Verb::unload_uvm),
-              automatic("Load the module afresh", Verb::load_module, {"nvidia_uvm"})};
+      return {advice(msg::close_cuda_programs()), automatic(msg::reload_uvm(), change::UnloadUvm{}),
+              automatic(msg::reload_uvm(), change::LoadModule{"nvidia_uvm"})};
     case Action::enroll_signing_key:
       return enroll_key(situation);
     case Action::disable_nouveau:
@@ -211,27 +182,22 @@ Steps steps_for(const Situation& situation, remedy::Action action) {
     case Action::join_device_group:
       return join_device_group(situation);
     case Action::share_gpus:
-      return for_each_gpu(
-          situation, [](const Gpu& gpu) { return gpu.mode == Gpu::Mode::prohibited; }, "Allow compute work",
-          Verb::share_gpu);
     case Action::disable_mig:
-      return for_each_gpu(
-          situation, [](const Gpu& gpu) { return gpu.mig_without_instances; },
-          "Turn MIG off, unless you mean to create instances", Verb::disable_mig);
+      return reset_gpu_modes(situation, action);
     case Action::list_gpu_processes:
-      return {as_user("See which processes use the GPU", {"nvidia-smi"})};
+      return {as_user(msg::list_gpu_processes(), {"nvidia-smi"})};
     case Action::read_kernel_log:
-      return {as_admin("Read the driver's messages, which start with NVRM", {"dmesg", "--level=err,warn"})};
+      return {as_admin(msg::read_kernel_log(), {"dmesg", "--level=err,warn"})};
     case Action::refresh_loader_cache:
-      return {automatic("Rebuild the loader's cache", Verb::ldconfig)};
+      return {automatic(msg::rebuild_loader_cache(), change::Ldconfig{})};
     case Action::install_zlib:
-      return {packages.install("Install zlib", {"zlib1g"}, {"zlib"})};
+      return {packages.install(msg::install_zlib(), {"zlib1g"}, {"zlib"})};
     case Action::remove_linux_driver:
       return remove_linux_driver(situation);
     case Action::restart_wsl:
       return {restart_wsl()};
     case Action::rebuild_environment:
-      return {manual("Make the environment again with the present Python; its other packages are stranded too.")};
+      return {manual(msg::rebuild_environment())};
   }
   return {};
 }

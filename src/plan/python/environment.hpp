@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "base/list.hpp"
 #include "diagnose/situation.hpp"
 #include "plan/step.hpp"
@@ -15,16 +11,23 @@ struct PythonChoice {
   Version version;
   /// Where a new environment goes; empty for the present one.
   std::string directory;
-  /// What it is made from. Empty if such a Python has to be obtained first.
+  /// What a new environment is made from. Empty if such a Python has to be downloaded first.
   std::optional<Interpreter> base;
-  /// The present one may be used as it is, and not be installed into.
+  /// The present environment may be used as it is, and not be installed into.
   bool read_only = false;
+
+  [[nodiscard]] const std::string& prefix(const Machine& machine) const {
+    return directory.empty() ? machine.python->prefix : directory;
+  }
 };
 
-/// The present environment, new ones from the installed Pythons, and new ones from Pythons to be obtained. A new one is
-/// named after `framework` if the usual directory is taken.
-std::vector<PythonChoice> offered_pythons(const Situation& situation, bool present_is_named,
-                                          const std::string& framework);
+/// Returns the present environment, new ones from the installed Pythons, and new ones from Pythons to be downloaded. A
+/// new one is named after `framework` if the usual directory is taken.
+std::vector<PythonChoice> offered_pythons(const Situation& situation, const std::string& framework,
+                                          bool present_is_named = false);
+
+/// What pip may do to the GPU packages that are installed.
+enum class GpuPackages { replace, keep };
 
 /// Collects the steps for one environment, beginning with those that make it or give it pip.
 class Installer {
@@ -41,7 +44,8 @@ class Installer {
   template <typename Test>
   [[nodiscard]] Strings installed_where(Test test) const {
     Strings names;
-    for (const auto& package : present_ == nullptr ? std::vector<Package>() : present_->packages) {
+    if (present_ == nullptr) return names;
+    for (const auto& package : present_->packages) {
       if (test(package)) add_once(names, package.name);
     }
     return names;
@@ -49,14 +53,17 @@ class Installer {
   [[nodiscard]] const std::string& prefix() const { return prefix_; }
   [[nodiscard]] std::string site_packages() const;
 
-  void remove(const std::string& summary, Strings names);
-  /// With `Verb::pip_add`, the GPU packages that are there stay as they are.
-  void install(const std::string& summary, Strings arguments, Verb verb = Verb::pip_install, std::uint64_t size = 0);
+  /// These two add no step for an empty list.
+  void remove(const Message& summary, const Strings& names);
+  void install(const Message& summary, const Strings& arguments, GpuPackages others = GpuPackages::replace,
+               std::uint64_t size = 0);
   void add(Steps steps) { append(steps_, std::move(steps)); }
-  /// Nothing if nothing is to be installed or removed.
+  /// Returns no steps if nothing is to be installed or removed.
   Steps steps() &&;
 
  private:
+  void add_pip_step(Step step, const char* uv_command, Strings arguments);
+
   const Python* present_;
   bool windows_;
   Version version_;
@@ -67,7 +74,8 @@ class Installer {
   Steps steps_;
 };
 
-Step conda_install(const Situation& situation, const std::string& summary, const std::string& prefix,
-                   const Strings& specs);
+/// Returns a path as the system of the machine's Python writes it.
+std::string python_path(const Machine& machine, const std::string& path);
+Step conda_install(const Situation& situation, const Message& summary, const std::string& prefix, const Strings& specs);
 
 }  // namespace gpuready

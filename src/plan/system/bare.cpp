@@ -5,11 +5,12 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "base/pattern.hpp"
+#include "msg/plan.hpp"
 
 namespace gpuready {
 namespace {
 
-void install_windows(const BareSystem& bare, Machine& machine) {
+void fill_windows(const BareSystem& bare, Machine& machine) {
   machine.system.windows = true;
   machine.system.windows_build = bare.build;
   machine.windows = Windows{.server = contains(bare.name, "Server"),
@@ -20,7 +21,7 @@ void install_windows(const BareSystem& bare, Machine& machine) {
   machine.workplace = workplace_of(machine);
 }
 
-void install_linux(const BareSystem& bare, Machine& machine) {
+void fill_linux(const BareSystem& bare, Machine& machine) {
   const bool apt = !bare.codename.empty();
   machine.system.family = bare.family;
   machine.system.release = bare.release;
@@ -29,7 +30,7 @@ void install_linux(const BareSystem& bare, Machine& machine) {
   machine.system.user = "user";
   machine.python = Python{.prefix = "/usr",
                           .interpreter = "/usr/bin/python3",
-                          .kind = "system",
+                          .kind = Python::Kind::system,
                           .version = bare.python,
                           .externally_managed = true};
   machine.workplace = workplace_of(machine);
@@ -62,7 +63,7 @@ Machine bare_system(const Knowledge& knowledge, const std::string& id) {
   if (bare == nullptr) {
     Strings ids;
     for (const auto& one : systems) ids.push_back(one.ids.front());
-    throw Error(strf("--os {}: the systems are {}. For a Linux in WSL, put wsl- before its id", id, join_and(ids)));
+    throw Error(msg::unknown_system({.id = id, .known = list_and(verbatim(ids))}));
   }
   Machine machine{.system = {.name = bare->name},
                   .containers = Containers{.has_toolkit = false, .has_systemd = !bare->build},
@@ -71,7 +72,7 @@ Machine bare_system(const Knowledge& knowledge, const std::string& id) {
                   .cudnns = std::vector<Cudnn>(),
                   .python_known = true};
   machine.system.variables.emplace();
-  bare->build ? install_windows(*bare, machine) : install_linux(*bare, machine);
+  bare->build ? fill_windows(*bare, machine) : fill_linux(*bare, machine);
   if (wsl) put_in_wsl(machine, "", std::nullopt);
   return machine;
 }
@@ -84,6 +85,15 @@ Machine bare_guest(const Knowledge& knowledge, const Machine& windows) {
   guest.workplace->project = guest_project;
   guest.workplace->store = strf("/home/{}/.local/share/gpuready", guest.system.user);
   return guest;
+}
+
+const WslDistribution* usable_distribution(const Machine& windows) {
+  if (!windows.windows || !windows.windows->wsl.distributions) return nullptr;
+  const auto& installed = *windows.windows->wsl.distributions;
+  const auto* chosen =
+      first_where(installed, [](const WslDistribution& one) { return one.version == 2 && one.is_default; });
+  return chosen != nullptr ? chosen
+                           : first_where(installed, [](const WslDistribution& one) { return one.version == 2; });
 }
 
 std::string guest_user(const Machine& windows) {

@@ -2,31 +2,24 @@
 
 #include "diagnose/finding.hpp"
 #include "diagnose/situation.hpp"
-#include "plan/request.hpp"
 #include "plan/step.hpp"
 
+// What a stack depends on: the GPUs, their driver and WSL.
 namespace gpuready {
 
-/// What a stack stands on, as it is before any change.
-struct Groundwork {
+struct Prerequisites {
   Findings blockers;
-  /// The cures for the faults that a new driver would not mend, and for those that it would.
+  /// The steps for the faults that a new driver would not fix, and for those that it would.
   Steps repairs;
   Steps driver_repairs;
-  bool driver_may_stay = true;
+  bool needs_new_driver = false;
 };
 
-/// The GPUs that a plan must serve: also those that the present driver does not, if another serves them all.
+/// Adds the GPUs that the present driver leaves out, if another driver serves them all.
 Situation with_every_gpu(const Situation& situation);
-/// The GPUs and their driver. `for_wsl` adds what Windows must offer for that.
-Groundwork examine_ground(const Situation& situation, const Request& request, bool for_wsl);
-/// From a Windows with a driver to WSL 2, and with `needs_distribution` to one that has a user and systemd.
-Steps wsl_steps(const Situation& windows, const Request& request, bool needs_distribution);
-/// To an engine that gives containers the GPU.
-Steps engine_steps(const Situation& situation, const Request& request);
-/// The Docker Desktop of this Windows, if it can serve. Otherwise null.
-const Engine* usable_desktop(const Machine& machine);
-/// A blocker if the steps need more room than there is.
-std::optional<Finding> too_little_room(const Machine& machine, const Steps& steps);
+/// Judges the GPUs and their driver as they are now. `for_wsl` adds what Windows must offer for WSL.
+Prerequisites examine_prerequisites(const Situation& situation, bool for_wsl);
+/// Whether only a person can fix the finding, and nothing may be changed before that.
+bool is_blocker(const Situation& situation, const Finding& finding);
 
 }  // namespace gpuready

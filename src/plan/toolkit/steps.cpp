@@ -1,23 +1,22 @@
-#include "plan/system/steps.hpp"
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "base/path.hpp"
-#include "diagnose/profiler/profilers.hpp"
 #include "diagnose/toolkit/toolkit_fit.hpp"
-#include "plan/python/environment.hpp"
+#include "msg/plan.hpp"
+#include "plan/subjects.hpp"
 #include "plan/system/bare.hpp"
 #include "plan/system/package_manager.hpp"
 
 namespace gpuready {
 namespace {
 
-std::string dashed(const Version& cuda) { return replace_all(cuda.str(), ".", "-"); }
+using Archive = change::UnpackArchives::Product;
 
 /// nvcc reads NVCC_PREPEND_FLAGS from 11.5 on.
 Step use_compiler(const Situation& situation, const std::optional<Version>& cuda, const std::string& path,
                   const std::string& scope = "") {
-  if (cuda < Version{11, 5}) return advice(strf("Give nvcc the option -ccbin {}", path));
-  return set_variable(situation, "NVCC_PREPEND_FLAGS", "-ccbin " + path, scope);
+  if (cuda < Version{11, 5}) return advice(msg::pass_ccbin(path));
+  return assign_variable(situation, "NVCC_PREPEND_FLAGS", "-ccbin " + path, scope);
 }
 
 Steps gcc_steps(const Situation& situation, const Toolkit& toolkit, std::optional<int> newest) {
@@ -26,67 +25,43 @@ Steps gcc_steps(const Situation& situation, const Toolkit& toolkit, std::optiona
   const auto accepted = [&](int major) { return major <= newest.value_or(major); };
   const HostCompiler compiler = toolkit.compiler.value_or(HostCompiler());
   if (compiler.compiles_cxx == false && compiler.version && accepted(compiler.version->major_part()))
-    return {
-        packages.install("Install GCC's C++ compiler", {strf("g++-{}", compiler.version->major_part())}, {"gcc-c++"})};
+    return {packages.install(msg::install_gcc_cxx(), {strf("g++-{}", compiler.version->major_part())}, {"gcc-c++"})};
   const auto own = system_gcc(situation);
   const bool by_default = !toolkit.compiler || (compiler.path.empty() && compiler.name == "gcc");
-  const Step install = packages.install("Install a C++ compiler", {"g++"}, {"gcc-c++"});
+  const Step install = packages.install(msg::install_compiler(), {"g++"}, {"gcc-c++"});
   if (!toolkit.compiler && accepted(own.value_or(0)))
     return machine.workplace && machine.workplace->gcc ? Steps() : Steps{install};
-  std::string installed;
-  for (const auto& [major, path] : machine.other_compilers) {
-    if (accepted(major)) installed = path;
-  }
-  if (!installed.empty()) return {use_compiler(situation, toolkit.version, installed)};
+  if (const auto* other = other_gcc(machine, newest)) return {use_compiler(situation, toolkit.version, other->second)};
   if (!newest || (by_default && accepted(own.value_or(0)))) return {install};
   const auto side = side_gcc(situation, *newest);
-  if (!side)
-    return {
-        manual(strf("Install GCC {} or older beside the system's, and give its g++ to nvcc with -ccbin.", *newest))};
+  if (!side) return {manual(msg::install_gcc_by_hand(*newest))};
   const std::string name = strf("g++-{}", *side);
-  return {packages.install(strf("Install GCC {} beside the system's", *side), {name}, {}),
+  return {packages.install(msg::install_side_gcc(*side), {name}, {}),
           use_compiler(situation, toolkit.version, "/usr/bin/" + name)};
 }
 
-Step run_installer(const Situation& situation, const std::string& what, const Version& cuda, const Strings& parts) {
-  const InstallTable& table = situation.knowledge.install;
-  const std::string address = strf("{}/cuda/{}", table.vendor, table.sources(cuda).installer);
-  Strings arguments{address, cuda.str()};
-  append(arguments, parts);
-  return in_windows(automatic(strf("Install {} from {}, without the driver that its installer offers", what, address),
-                              Verb::install_cuda, arguments));
-}
-
-Steps install(const Situation& situation, const ToolkitChoice& choice, bool with_profiler) {
-  const InstallTable& table = situation.knowledge.install;
-  const PackageManager packages(situation);
-  const std::string title = "CUDA " + choice.cuda.str();
-  Steps steps;
-  if (choice.source == Source::packages) {
-    // Never the package `cuda`, which would replace the driver.
-    const std::string package = "cuda-toolkit-" + dashed(choice.cuda);
-    steps = packages.add_nvidia_repository(choice.cuda);
-    steps.push_back(packages.install(strf("Install {}; the driver stays as it is", title), {package}, {package}));
-  } else if (choice.source == Source::conda) {
-    steps = {conda_install(situation, strf("Install {} into the environment", title), choice.conda_prefix,
-                           {"cuda-nvcc", "cuda-libraries-dev", "cuda-version=" + choice.cuda.str()})};
-  } else if (choice.source == Source::installer) {
-    Strings parts = table.installer_parts(choice.cuda, "toolkit");
-    if (with_profiler) append(parts, table.installer_parts(choice.cuda, "profiler"));
-    steps = {run_installer(situation, title, choice.cuda, parts)};
-  } else if (choice.source == Source::archives) {
-    steps = {unpack_archives(situation, title, "toolkit", choice.cuda, choice.cuda, root_of(situation, choice))};
-  } else {
-    steps = {
-        manual(strf("Install {} from https://developer.nvidia.com/cuda-toolkit-archive, without the driver that its "
-                    "installer offers.",
-                    title))};
+Steps install_toolkit(const Situation& situation, const ToolkitChoice& choice, bool with_profiler) {
+  const std::string& cuda = choice.cuda.str();
+  switch (choice.source) {
+    case Source::packages:
+      // Never the package `cuda`, which would replace the driver.
+      return PackageManager(situation).install_from_cuda(msg::install_toolkit(cuda), "cuda-toolkit", choice.cuda);
+    case Source::conda:
+      return {conda_install(situation, msg::install_conda_toolkit(cuda), choice.conda_prefix,
+                            {"cuda-nvcc", "cuda-libraries-dev", "cuda-version=" + cuda})};
+    case Source::installer: {
+      Strings parts = situation.knowledge.install.installer_parts(choice.cuda, "toolkit");
+      if (with_profiler) append(parts, situation.knowledge.install.installer_parts(choice.cuda, "profiler"));
+      return {run_cuda_installer(situation, verbatim("CUDA " + cuda), choice.cuda, parts)};
+    }
+    case Source::archives:
+      return {unpack_archives(situation, {Archive::toolkit, cuda, cuda, root_of(situation, choice)})};
+    default:
+      return {manual(msg::install_toolkit_by_hand(cuda))};
   }
-  steps.back().size = table.size_of("toolkit");
-  return steps;
 }
 
-Steps select(const Situation& situation, const ToolkitChoice& choice) {
+Steps select_toolkit(const Situation& situation, const ToolkitChoice& choice) {
   const System& system = situation.machine.system;
   const std::string root = root_of(situation, choice);
   const Toolkit* kept = choice.kept;
@@ -96,8 +71,9 @@ Steps select(const Situation& situation, const ToolkitChoice& choice) {
     steps.push_back(put_first(situation, "PATH", path_directories(root + "/bin", system.windows, choice.cuda)));
   const std::string variable = system.toolkit_variable();
   if (!steps.empty() || (!system.variable(variable).value_or("").empty() && !kept->is_cuda_home))
-    steps.push_back(set_variable(situation, variable, root));
-  // The linker writes it into the programs that it makes. LD_LIBRARY_PATH would shadow the libraries of wheels.
+    steps.push_back(assign_variable(situation, variable, root));
+  // The linker writes LD_RUN_PATH into the programs that it makes. LD_LIBRARY_PATH would shadow the libraries of
+  // wheels.
   if (choice.source == Source::archives && !system.windows)
     steps.push_back(put_first(situation, "LD_RUN_PATH", {root + "/lib"}));
   return steps;
@@ -114,14 +90,26 @@ std::string root_of(const Situation& situation, const ToolkitChoice& choice) {
   return (windows ? "C:/Program Files/NVIDIA GPU Computing Toolkit/CUDA/v" : "/usr/local/cuda-") + choice.cuda.str();
 }
 
-Step unpack_archives(const Situation& situation, const std::string& summary, const std::string& product,
-                     const Version& version, const Version& cuda, const std::string& directory) {
+Step unpack_archives(const Situation& situation, const change::UnpackArchives& unpack) {
   const bool windows = situation.machine.system.windows;
-  Step step = automatic(strf("Unpack {} into {}, from NVIDIA's archives under {}/{}/redist", summary,
-                             windows ? to_windows_path(directory) : directory, situation.knowledge.install.vendor,
-                             product == "cudnn" ? "cudnn" : "cuda"),
-                        Verb::unpack_archives, {product, version.str(), cuda.str(), directory, "", "vendor"});
+  Message product = unpack.product == Archive::toolkit ? verbatim("CUDA " + unpack.version) : profiler_names(situation);
+  if (unpack.product == Archive::cudnn)
+    product = msg::cudnn_for_cuda({.cuda = before(unpack.cuda, "."), .version = unpack.version});
+  const std::string directory = windows ? to_windows_path(unpack.directory) : unpack.directory;
+  const std::string url =
+      situation.knowledge.install.vendor + (unpack.product == Archive::cudnn ? "/cudnn" : "/cuda") + "/redist";
+  Step step = automatic(msg::unpack_archives({.directory = directory, .product = product, .url = url}), unpack);
+  if (!unpack.mirror.empty())
+    step.summary = unpack.trust_mirror ? msg::unpack_from_trusted_mirror({.directory = directory, .product = product})
+                                       : msg::unpack_from_mirror({.directory = directory, .product = product});
   return windows ? in_windows(step) : step;
+}
+
+Step run_cuda_installer(const Situation& situation, const Message& product, const Version& cuda, const Strings& parts) {
+  const InstallTable& table = situation.knowledge.install;
+  const std::string url = strf("{}/cuda/{}", table.vendor, table.sources(cuda).installer);
+  return in_windows(automatic(msg::run_cuda_installer({.product = product, .url = url}),
+                              change::InstallCuda{url, cuda.str(), parts}));
 }
 
 Steps toolkit_steps(const Situation& situation, const ToolkitChoice& choice, bool with_profiler) {
@@ -130,55 +118,21 @@ Steps toolkit_steps(const Situation& situation, const ToolkitChoice& choice, boo
   const bool compiles = !choice.compiler.name.empty();
   Steps steps;
   // Visual Studio comes first, since the installer adds its build files only to those that it finds.
-  if (compiles && system.windows && choice.compiler.state != CompilerChoice::State::at_hand)
+  if (compiles && system.windows && choice.compiler.state != CompilerChoice::State::installed)
     steps = {install_toolset(situation, toolkit)};
-  Steps own = choice.kept != nullptr ? Steps() : install(situation, choice, with_profiler);
-  if (compiles || system.windows) append(own, select(situation, choice));
+  Steps own = choice.kept != nullptr ? Steps() : install_toolkit(situation, choice, with_profiler);
+  if (!own.empty()) own.back().size = situation.knowledge.install.size_of("toolkit");
+  if (compiles || system.windows) append(own, select_toolkit(situation, choice));
   if (choice.source == Source::conda && !system.windows) {
     // conda's own activation does this too, but only the next one.
     own.push_back(use_compiler(situation, choice.cuda,
                                strf("{}/bin/{}-conda-linux-gnu-g++", choice.conda_prefix, system.architecture),
                                choice.conda_prefix));
   }
-  append(steps, as_part(own, choice.kept != nullptr ? "" : "toolkit"));
+  append(steps, as_part(own, choice.kept != nullptr ? Part::none : Part::toolkit));
   if (compiles && !system.windows && choice.source != Source::conda && !own_compiler_suits(situation, toolkit))
     append(steps, gcc_steps(situation, toolkit, newest_gcc(situation.knowledge, toolkit)));
   return steps;
-}
-
-Steps profiler_steps(const Situation& situation, const ToolkitChoice& toolkit, bool as_user) {
-  const Machine& machine = situation.machine;
-  const PackageManager packages(situation);
-  const Workplace place = workplace_of(machine);
-  const bool before_volta = needs_nvprof(situation);
-  const std::string title = before_volta ? "nvprof" : "Nsight Compute and Nsight Systems";
-  const bool has_nvprof =
-      machine.profilers && any_of(*machine.profilers, [](const Profiler& one) { return one.name == "nvprof"; });
-  const bool records = choose_profiler(situation, Recorded::timeline) != nullptr &&
-                       choose_profiler(situation, Recorded::counters) != nullptr;
-  // Where one nvprof does not do, under WSL or beside a newer GPU, no other would.
-  if (records || (before_volta && has_nvprof) || toolkit.source == Source::packages ||
-      toolkit.source == Source::installer)
-    return {};
-  if (!toolkit.conda_prefix.empty())
-    return {conda_install(situation, "Install " + title, toolkit.conda_prefix,
-                          {before_volta ? "cuda-nvprof" : "nsight-compute", "cuda-version=" + toolkit.cuda.str()})};
-  const ToolkitSources sources = situation.knowledge.install.sources(toolkit.cuda);
-  if (!as_user && machine.system.windows && !sources.installer.empty())
-    return {run_installer(situation, title, toolkit.cuda,
-                          situation.knowledge.install.installer_parts(toolkit.cuda, "profiler"))};
-  if (!as_user && toolkit.kept != nullptr && packages.distribution() != nullptr &&
-      is_within(toolkit.kept->root, "/usr/local") && satisfies(toolkit.cuda, packages.distribution()->toolkits)) {
-    const std::string package = "cuda-tools-" + dashed(toolkit.cuda);
-    Steps steps = packages.add_nvidia_repository(toolkit.cuda);
-    steps.push_back(packages.install("Install " + title, {package}, {package}));
-    return steps;
-  }
-  if (machine.system.windows || sources.labels.empty())
-    return {manual(strf("Install {} from https://developer.nvidia.com/tools-overview.", title))};
-  const std::string directory = join_path(place.store, "profilers-" + toolkit.cuda.str());
-  return {unpack_archives(situation, title, "profiler", toolkit.cuda, toolkit.cuda, directory),
-          put_first(situation, "PATH", {directory + "/bin"})};
 }
 
 Steps find_toolkit_libraries(const Situation& situation, const ToolkitChoice& toolkit, const std::string& scope) {
@@ -195,21 +149,17 @@ Steps find_toolkit_libraries(const Situation& situation, const ToolkitChoice& to
 
 Steps steps_for(const Situation& situation, const remedy::InstallToolkit& wanted) {
   const Situation driven = with_working_driver(situation);
-  Refusal ignored;
-  const auto offered = offered_toolkits(
-      driven, {.specifiers = wanted.major ? strf("=={}.*", *wanted.major) : "", .may_keep = false}, ignored);
-  if (!offered.empty()) return toolkit_steps(driven, offered.front(), false);
-  return {
-      manual(strf("No CUDA {}toolkit suits these GPUs, this driver and this C library together. Use a container image "
-                  "that has one: gpuready setup toolkit --in container",
-                  wanted.major ? strf("{} ", *wanted.major) : ""))};
+  const auto offered =
+      offered_toolkits(driven, {.specifiers = any_release_of(wanted.major), .may_keep = false}).choices;
+  if (!offered.empty()) return toolkit_steps(driven, offered.front());
+  return {manual(msg::no_suitable_toolkit(wanted.major ? strf("CUDA {}", *wanted.major) : "CUDA"))};
 }
 
 Steps steps_for(const Situation& situation, const remedy::InstallCompiler& wanted) {
   const Toolkit* selected = situation.machine.selected_toolkit();
   Toolkit toolkit = selected == nullptr ? Toolkit() : *selected;
   if (!toolkit.compiler) toolkit.compiler.emplace();
-  return toolkit.compiler->msvc ? mend_msvc(situation, toolkit) : gcc_steps(situation, toolkit, wanted.newest);
+  return toolkit.compiler->msvc ? fix_msvc(situation, toolkit) : gcc_steps(situation, toolkit, wanted.newest);
 }
 
 }  // namespace gpuready

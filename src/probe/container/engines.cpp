@@ -1,12 +1,11 @@
-#include "base/error.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "config/daemon.hpp"
+#include "probe/container/engines.hpp"
+
+#include "config/container/daemon.hpp"
 #include "config/node.hpp"
 #include "host/system.hpp"
 #include "host/windows/registry.hpp"
-#include "probe/layers.hpp"
-#include "remote/site.hpp"
+#include "msg/probe.hpp"
+#include "remote/command_runner.hpp"
 
 namespace gpuready {
 namespace {
@@ -15,17 +14,16 @@ using Kind = Engine::Kind;
 using State = Engine::State;
 
 std::string home_of(const Context& context) {
-  return context.files.is_windows() ? context.windows_directory("USERPROFILE")
-                                    : context.environment.get("HOME").value_or("");
+  return context.files.is_windows() ? context.windows_directory("USERPROFILE") : context.variable("HOME");
 }
 
-/// Where the client would look for its engine.
+/// Returns where the client would look for its engine.
 std::string endpoint_of(const Context& context) {
   const FileSystem& files = context.files;
   if (auto host = context.environment.filled("DOCKER_HOST")) return *host;
   const std::string directory =
-      files.absolute(context.environment.filled("DOCKER_CONFIG").value_or(home_of(context) + "/.docker"));
-  const auto read = [&](const std::string& path) { return json_or_absent(files.read_text(path).value_or("")); };
+      context.absolute(context.environment.filled("DOCKER_CONFIG").value_or(home_of(context) + "/.docker"));
+  const auto read = [&](const std::string& path) { return json_or_absent(context.text(path)); };
   const std::string name =
       context.environment.filled("DOCKER_CONTEXT").value_or(read(directory + "/config.json")["currentContext"].value);
   for (const auto& path : files.glob(directory, "contexts/meta/*/meta.json")) {
@@ -34,18 +32,16 @@ std::string endpoint_of(const Context& context) {
   return files.is_windows() ? "npipe://" : "unix:///var/run/docker.sock";
 }
 
-void note_failure(Engine& engine, const std::string& complaint) {
-  const bool denied = contains(lower(complaint), "permission denied") || contains(complaint, "Access is denied");
-  engine.state = denied ? State::denied : State::down;
-  engine.detail = complaint;
-}
-
-void ask_docker(Engine& engine, const Site& here) {
+void ask_docker(Engine& engine, const CommandRunner& here) {
   const ProcessResult result = here.run({engine.client, "info", "--format", "{{json .}}"});
   const Node info = json_or_absent(result.output);
   if (info["ServerVersion"].value.empty()) {
     const std::string errors = join(info["ServerErrors"].texts(), " ");
-    return note_failure(engine, errors.empty() ? complaint_of(result) : errors);
+    engine.detail = errors.empty() ? describe_failure(result) : verbatim(errors);
+    const std::string own_words = engine.detail.id().empty() ? engine.detail.pattern() : "";
+    const bool denied = contains(lower(own_words), "permission denied") || contains(own_words, "Access is denied");
+    engine.state = denied ? State::denied : State::down;
+    return;
   }
   engine.state = State::answers;
   if (contains(info["OperatingSystem"].value, "Docker Desktop")) engine.kind = Kind::desktop;
@@ -62,14 +58,14 @@ void ask_docker(Engine& engine, const Site& here) {
   }
 }
 
-/// What the socket shows, without connecting: that would start an engine that waits on it.
+/// Records what the socket shows, without connecting: that would start an engine that waits on it.
 void look_at_socket(const Context& context, const std::string& socket, Engine& engine) {
   if (socket.empty() || !context.files.is_live()) return;
   const DeviceAccess access = device_access(socket);
   engine.socket_group = access.group;
   if (engine.state != State::not_asked || (context.files.exists(socket) && access.allowed)) return;
   engine.state = access.allowed ? State::down : State::denied;
-  engine.detail = socket + (access.allowed ? " does not exist" : " is closed to this user");
+  engine.detail = access.allowed ? msg::socket_missing(socket) : msg::socket_denied(socket);
 }
 
 void read_config(const Context& context, const std::string& daemon, Engine& engine) {
@@ -90,8 +86,7 @@ void read_config(const Context& context, const std::string& daemon, Engine& engi
 bool desktop_uses_hyper_v(const Context& context) {
   const std::string directory = context.windows_directory("APPDATA") + "/Docker/";
   const auto store = context.files.read_text(directory + "settings-store.json");
-  const Node settings =
-      json_or_absent(store ? *store : context.files.read_text(directory + "settings.json").value_or(""));
+  const Node settings = json_or_absent(store ? *store : context.text(directory + "settings.json"));
   return any_of(settings.items,
                 [](const Node& item) { return lower(item.key) == "wslengineenabled" && item.value == "false"; });
 }
@@ -114,10 +109,11 @@ void find_desktop(const Context& context, Engine& engine) {
   if (linked || script) engine.kind = Kind::desktop;
   if (!script && !(linked && engine.client.empty() && context.files.is_live())) return;
   engine.state = State::down;
-  engine.detail = "Docker Desktop is stopped, or its integration with this distribution is off";
+  engine.detail = msg::desktop_stopped();
 }
 
-std::optional<Engine> probe_docker(const Context& context, const System& system, bool ask, const Site& here) {
+std::optional<Engine> probe_docker(const Context& context, const System& system, AskEngines ask,
+                                   const CommandRunner& here) {
   const FileSystem& files = context.files;
   Engine engine{
       .client = context.find_program("docker").value_or(context.find_program("docker", {"/snap/bin"}).value_or(""))};
@@ -139,14 +135,15 @@ std::optional<Engine> probe_docker(const Context& context, const System& system,
     engine.state = State::elsewhere;
     return engine;
   }
-  if (ask && engine.state == State::not_asked && !engine.client.empty()) ask_docker(engine, here);
+  if (ask != AskEngines::none && engine.state == State::not_asked && !engine.client.empty()) ask_docker(engine, here);
   look_at_socket(context, std::string(after(endpoint, "unix://")), engine);
-  // A container that is lent the host's socket cannot see the host's files.
+  // A container that is given the host's socket cannot see the host's files.
   if (!system.in_container || engine.installed_here) read_config(context, daemon, engine);
   return engine;
 }
 
-std::optional<Engine> probe_podman(const Context& context, const System& system, bool ask, const Site& here) {
+std::optional<Engine> probe_podman(const Context& context, const System& system, AskEngines ask,
+                                   const CommandRunner& here) {
   const auto client = context.find_program("podman");
   if (!client) return std::nullopt;
   Engine engine{.kind = Kind::podman, .client = *client, .installed_here = !system.windows};
@@ -154,18 +151,69 @@ std::optional<Engine> probe_podman(const Context& context, const System& system,
     const std::string& version = system.packages.at("podman");
     engine.version = Version::parse_prefix(contains(version, ":") ? after(version, ":") : version);
   }
-  // In Windows it is a client of a virtual machine.
+  // In Windows, Podman is a client of a virtual machine.
   if (system.windows || context.environment.filled("CONTAINER_HOST") ||
       context.environment.filled("CONTAINER_CONNECTION")) {
     engine.state = State::elsewhere;
-  } else if (ask) {
+  } else if (ask == AskEngines::all) {
     const ProcessResult result = here.run({*client, "info", "--format", "json"});
     engine.state = result.succeeded() ? State::answers : State::down;
-    engine.detail = result.succeeded() ? "" : complaint_of(result);
+    if (!result.succeeded()) engine.detail = describe_failure(result);
     if (auto version = Version::parse_prefix(json_or_absent(result.output)["version"]["Version"].value))
       engine.version = version;
   }
   return engine;
+}
+
+std::optional<std::string> find_tool(const Context& context, const std::string& name) {
+  Strings directories = context.environment.program_directories();
+  append(directories, {"/usr/bin", "/usr/local/bin", "/usr/local/nvidia/toolkit"});
+  return is_absolute(name) && !context.files.is_file(name) ? std::nullopt : context.find_program(name, directories);
+}
+
+void read_toolkit(const Context& context, const System& system, const CommandRunner* here, Containers& containers) {
+  std::optional<std::string> tool;
+  for (const char* name :
+       {"nvidia-ctk", "nvidia-container-runtime", "nvidia-container-runtime-hook", "nvidia-container-toolkit"})
+    tool = tool ? tool : find_tool(context, name);
+  for (const char* name : {"nvidia-container-toolkit-base", "nvidia-container-toolkit"}) {
+    if (system.packages.contains(name)) containers.toolkit_version = Version::parse_prefix(system.packages.at(name));
+  }
+  if (tool && !containers.toolkit_version && here != nullptr)
+    containers.toolkit_version = Version::parse_prefix(after(here->run({*tool, "--version"}).output, "version "));
+  containers.has_toolkit = tool || containers.toolkit_version;
+  const bool base_only = system.packages.contains("nvidia-container-toolkit-base") &&
+                         !system.packages.contains("nvidia-container-toolkit");
+  containers.has_hook = containers.has_toolkit == true && !base_only;
+  const std::string config = context.text(container_toolkit_config);
+  containers.no_cgroups = field(config, "no-cgroups", '=').value_or("").starts_with("true");
+}
+
+std::optional<CdiSpec> read_cdi_spec(const Context& context, const std::string& file) try {
+  const auto documents = parse_yaml(context.text(file));
+  if (documents.empty() || documents[0]["kind"].value != "nvidia.com/gpu") return std::nullopt;
+  CdiSpec spec{file, Version::parse(documents[0]["cdiVersion"].value)};
+  for (const auto& mount : documents[0]["containerEdits"]["mounts"].items) {
+    const std::string& path = mount["hostPath"].value;
+    if (contains(path, ".so") && !context.files.exists(path) && spec.lost_files.size() < 100)
+      spec.lost_files.push_back(path);
+  }
+  return spec;
+} catch (const SyntaxError& error) {
+  context.note_unknown(SourceLine{file, error.line}.describe(), error.message());
+  return std::nullopt;
+}
+
+Strings retired_repositories(const Context& context) {
+  Strings files = context.files.glob("/etc/apt/sources.list.d", "*.list");
+  append(files, context.files.glob("/etc/yum.repos.d", "*.repo"));
+  std::erase_if(files, [&](const std::string& file) {
+    return !any_of(lines(context.text(file, 65536)), [&](const std::string& line) {
+      return any_of(context.knowledge().containers.retired_repositories,
+                    [&](const std::string& url) { return contains(before(line, "#"), url); });
+    });
+  });
+  return files;
 }
 
 }  // namespace
@@ -184,14 +232,36 @@ bool dockerd_knows(const Context& context, const std::string& daemon, const std:
   return false;
 }
 
-std::vector<Engine> probe_engines(const Context& context, const System& system, AskEngines ask,
-                                  std::chrono::milliseconds limit) {
-  const Site here("", limit);
-  if (!context.files.is_live()) ask = AskEngines::none;
-  std::vector<Engine> engines;
-  if (auto docker = probe_docker(context, system, ask != AskEngines::none, here)) engines.push_back(std::move(*docker));
-  if (auto podman = probe_podman(context, system, ask == AskEngines::all, here)) engines.push_back(std::move(*podman));
-  return engines;
+Containers probe_containers(const Context& context, const System& system, AskEngines ask,
+                            std::chrono::milliseconds limit) {
+  const FileSystem& files = context.files;
+  const CommandRunner here(context.environment, "", limit);
+  if (!files.is_live()) ask = AskEngines::none;
+  Containers containers{.has_systemd = files.exists("/run/systemd/system")};
+  for (const auto probe_engine : {probe_docker, probe_podman}) {
+    if (auto engine = probe_engine(context, system, ask, here)) containers.engines.push_back(std::move(*engine));
+  }
+  if (system.windows) return containers;
+  containers.retired_repositories = retired_repositories(context);
+  if (containers.engines.empty()) return containers;
+  read_toolkit(context, system, ask != AskEngines::none ? &here : nullptr, containers);
+  const auto remote = [&](const Engine& engine) { return system.in_container && !engine.installed_here; };
+  if (containers.has_toolkit == false && all_of(containers.engines, remote)) containers.has_toolkit.reset();
+  for (const auto& directory : {std::string("/etc/cdi"), files.real_path("/var/run/cdi").value_or("/run/cdi")}) {
+    for (const auto& name : files.list(directory).value_or(Strings())) {
+      auto spec =
+          matches_any({"*.yaml", "*.json"}, name) ? read_cdi_spec(context, join_path(directory, name)) : std::nullopt;
+      if (spec) containers.cdi_specs.push_back(std::move(*spec));
+    }
+  }
+  for (const auto& hook : files.glob("/usr/share/containers/oci/hooks.d", "oci-nvidia-hook.json"))
+    containers.oci_hook = hook;
+  for (auto& engine : containers.engines) {
+    if (engine.config && !engine.config->nvidia_program.empty() && engine.kind != Engine::Kind::snap &&
+        engine.kind != Engine::Kind::desktop)
+      engine.config->nvidia_program_exists = find_tool(context, engine.config->nvidia_program).has_value();
+  }
+  return containers;
 }
 
 }  // namespace gpuready

@@ -1,27 +1,24 @@
 #pragma once
 
-#include <memory>
-#include <string>
-
 #include "machine/container/workload.hpp"
 #include "probe/probe.hpp"
-#include "remote/site.hpp"
+#include "remote/command_runner.hpp"
 
 namespace gpuready {
 
-/// A container file, the one that a directory holds, or else the name of an image. Throws Error if it is none of them.
-/// `merged` are further Compose files.
-Workload read_workload(const std::shared_ptr<const Knowledge>& knowledge, const std::string& typed,
-                       const Strings& merged);
+/// Reads a container file, the one that a directory holds, or else the name of an image. Throws Error if `typed` is
+/// none of them. `merged` are further Compose files.
+Workload read_workload(const Environment& environment, const std::shared_ptr<const Knowledge>& knowledge,
+                       const std::string& typed, const Strings& merged);
 
-/// The first engine that answers and has the image, or null.
-const Engine* engine_with(const Site& site, const Machine& host, const std::string& image);
-/// The options by which it is asked for every GPU.
+/// Returns the first engine that answers and has the image, or null.
+const Engine* engine_with(const CommandRunner& runner, const Machine& host, const std::string& image);
+/// Returns the options that ask an engine for every GPU.
 Strings gpu_options(const Engine& engine);
 
-/// Adds what the engines of `host` know of the images, and looks inside those that they have. `with_gpu` also tries
-/// each with the GPU.
-void examine_images(const Knowledge& knowledge, const Machine& host, const ProbeOptions& options, bool with_gpu,
-                    Workload& workload);
+enum class TryGpu { no, yes };
+/// Adds what the engines of `host` know of the images, looks inside those that they have, and may try each with a GPU.
+void examine_images(const Environment& environment, const Knowledge& knowledge, const Machine& host,
+                    const ProbeOptions& options, TryGpu try_gpu, const Progress& progress, Workload& workload);
 
 }  // namespace gpuready

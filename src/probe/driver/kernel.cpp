@@ -1,7 +1,6 @@
-#include "base/list.hpp"
-#include "base/path.hpp"
 #include "host/system.hpp"
-#include "probe/layers.hpp"
+#include "probe/driver/driver.hpp"
+#include "probe/gpu/gpus.hpp"
 
 namespace gpuready {
 namespace {
@@ -9,10 +8,10 @@ namespace {
 /// Debian calls it nvidia-current, nvidia-tesla-470 and so on.
 bool is_main_module(std::string_view file) {
   const std::string name(before(file_name(file), ".ko"));
-  if (!name.starts_with("nvidia") || !contains(file, ".ko")) return false;
-  return name == "nvidia" || name == "nvidia-current" || name == "nvidia-current-open" || name == "nvidia-open" ||
-         ((name.starts_with("nvidia-tesla") || name.starts_with("nvidia-legacy")) && !contains(name, "uvm") &&
-          !contains(name, "drm") && !contains(name, "modeset") && !contains(name, "peermem"));
+  return contains(file, ".ko") && !matches_any({"*uvm*", "*drm*", "*modeset*", "*peermem*"}, name) &&
+         matches_any(
+             {"nvidia", "nvidia-current", "nvidia-current-open", "nvidia-open", "nvidia-tesla*", "nvidia-legacy*"},
+             name);
 }
 
 std::optional<KernelModule> loaded_module(const Context& context, bool listed) {
@@ -21,25 +20,24 @@ std::optional<KernelModule> loaded_module(const Context& context, bool listed) {
   if (!banner && !plain && !listed && !context.files.exists("/proc/driver/nvidia/version")) return std::nullopt;
   KernelModule module{Version::parse(plain.value_or(""))};
   const std::string line(before(banner.value_or(""), "\n"));
-  if (contains(line, "Kernel Module")) module.flavour = contains(line, "Open Kernel Module") ? "open" : "proprietary";
+  if (contains(line, "Kernel Module"))
+    module.flavour = contains(line, "Open Kernel Module") ? ModuleFlavour::open : ModuleFlavour::proprietary;
   for (const auto& word : words(after(line, "Kernel Module"))) {
     if (!module.version && contains(word, ".")) module.version = Version::parse(word);
   }
   return module;
 }
 
-/// The module's path in a kernel's tree: empty if it has none, nothing if the tree cannot be seen.
+/// Returns the module's path in a kernel's tree: empty if it has none, nothing if the tree cannot be seen.
 std::optional<std::string> module_file(const Context& context, const std::string& tree) {
   const auto index = context.files.read_bytes(tree + "/modules.dep", FileSystem::text_limit);
   for (std::string_view rest = index ? std::string_view(*index) : ""; !rest.empty(); rest = after(rest, "\n")) {
     const auto file = before(before(rest, "\n"), ":");
     if (contains(file, "nvidia") && is_main_module(file)) return std::string(file);
   }
-  for (const char* pattern :
-       {"updates/dkms/nvidia*", "extra/nvidia*", "extra/nvidia/nvidia*", "kernel/drivers/video/nvidia*"}) {
-    for (const auto& path : context.files.glob(tree, pattern)) {
-      if (is_main_module(path)) return path;
-    }
+  for (const auto& path : context.glob_each(
+           tree, {"updates/dkms/nvidia*", "extra/nvidia*", "extra/nvidia/nvidia*", "kernel/drivers/video/nvidia*"})) {
+    if (is_main_module(path)) return path;
   }
   return index ? std::optional<std::string>("") : std::nullopt;
 }
@@ -62,12 +60,12 @@ std::vector<DkmsModule> dkms_modules(const Context& context) {
   return modules;
 }
 
-std::string packaged_flavour(const System& system) {
-  std::string flavour;
+ModuleFlavour packaged_flavour(const System& system) {
+  ModuleFlavour flavour = ModuleFlavour::unknown;
   for (const auto& [name, version] : system.packages) {
     if (!matches_any({"nvidia-dkms-*", "nvidia-kernel*-dkms", "linux-modules-nvidia-*"}, name)) continue;
-    if (contains(name, "-open")) return "open";
-    flavour = "proprietary";
+    if (contains(name, "-open")) return ModuleFlavour::open;
+    flavour = ModuleFlavour::proprietary;
   }
   return flavour;
 }
@@ -96,7 +94,7 @@ void find_module_on_disk(const Context& context, const System& system, Kernel& k
 void read_modprobe_rules(const Context& context, Kernel& kernel) {
   for (const char* directory : {"/etc/modprobe.d", "/usr/lib/modprobe.d", "/lib/modprobe.d"}) {
     for (const auto& path : context.files.glob(directory, "*.conf")) {
-      for (const auto& line : lines(context.files.read_text(path).value_or(""))) {
+      for (const auto& line : lines(context.text(path))) {
         const Strings rule = words(before(line, "#"));
         if (rule.size() < 2) continue;
         const bool disables =
@@ -142,6 +140,53 @@ void read_nodes(const Context& context, Kernel& kernel) {
   }
 }
 
+constexpr std::size_t most_log_lines = 64;
+
+/// Returns the end of the saved log, from the last boot on.
+std::string saved_log(const Context& context) {
+  for (const char* path : {"/var/log/kern.log", "/var/log/messages", "/var/log/syslog", "/var/log/dmesg"}) {
+    if (!context.files.is_file(path)) continue;
+    try {
+      const auto file = context.files.open(path);
+      const std::uint64_t size = std::min<std::uint64_t>(file->size(), 2U << 20U);
+      std::string text = file->read(file->size() - size, size);
+      const auto boot = text.rfind("Linux version ");
+      return boot == std::string::npos ? text : text.erase(0, boot);
+    } catch (const Error&) {
+      continue;  // most users may not read the logs, and no verdict waits for them
+    }
+  }
+  return "";
+}
+
+/// "NVRM: Xid (PCI:0000:01:00): 79, pid=..., GPU has fallen off the bus."
+std::optional<Xid> parse_xid(std::string_view line) {
+  const auto rest = after(line, "NVRM: Xid (");
+  const auto number = leading_number(after(rest, "):"));
+  if (!number) return std::nullopt;
+  auto address = before(before(rest, ")"), " ");
+  if (address.starts_with("PCI:")) address.remove_prefix(4);
+  return Xid{*number, lower(address), std::string(line)};
+}
+
+void read_kernel_log(const Context& context, Kernel& kernel) {
+  auto text = context.files.is_live() ? kernel_ring_buffer() : std::nullopt;
+  if (!text) text = saved_log(context);
+  for (std::string_view rest = *text; !rest.empty(); rest = after(rest, "\n")) {
+    auto line = trim(before(rest, "\n"));
+    const auto start = std::min(line.find("NVRM: "), line.find("Loading of "));
+    if (start == std::string_view::npos) continue;
+    line = line.substr(start, 300);
+    if (auto xid = parse_xid(line)) {
+      const auto same = [&](const Xid& seen) { return seen.number == xid->number && seen.address == xid->address; };
+      if (kernel.xids.size() < most_log_lines && !any_of(kernel.xids, same)) kernel.xids.push_back(std::move(*xid));
+    } else if (line.starts_with("NVRM") || contains(line, "is rejected")) {
+      if (kernel.log.size() == most_log_lines) kernel.log.erase(kernel.log.begin());
+      add_once(kernel.log, line);
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<Kernel> probe_kernel(const Context& context, const System& system) {
@@ -151,11 +196,10 @@ std::optional<Kernel> probe_kernel(const Context& context, const System& system)
     return contains("\n" + modules.value_or(""), "\n" + name + " ") || files.is_directory("/sys/module/" + name);
   };
   Kernel kernel{.module = loaded_module(context, listed("nvidia"))};
-  if (!kernel.module && !modules && !files.list("/sys/module") && !files.list("/sys/bus/pci/devices"))
-    return std::nullopt;
-
-  if (!kernel.module && !modules && files.is_directory("/proc/driver") && !files.list("/proc/driver"))
-    return std::nullopt;
+  if (!kernel.module && !modules) {
+    if (!files.list("/sys/module") && !files.list("/sys/bus/pci/devices")) return std::nullopt;
+    if (files.is_directory("/proc/driver") && !files.list("/proc/driver")) return std::nullopt;
+  }
 
   kernel.nouveau_loaded = listed("nouveau");
   if (listed("nvidia_uvm") || contains("\n" + modules.value_or(""), "\nnvidia "))

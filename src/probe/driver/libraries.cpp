@@ -1,8 +1,5 @@
-#include "base/encoding.hpp"
-#include "base/error.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "probe/layers.hpp"
+#include "msg/probe.hpp"
+#include "probe/driver/driver.hpp"
 
 namespace gpuready {
 namespace {
@@ -18,8 +15,8 @@ bool is_stub(const Context& context, const DriverLibrary& library, const Linkage
   return linkage.needed.empty() && ElfFile(*file).symbol_count() > size_of_the_api;
 }
 
-DriverLibrary describe(const Context& context, const std::string& path, FoundBy found_by) {
-  DriverLibrary library{context.files.real_path(path).value_or(path), path, found_by};
+DriverLibrary describe_driver_library(const Context& context, const std::string& path, FoundBy found_by) {
+  DriverLibrary library{context.resolve(path), path, found_by};
   // The name is the only reliable place: the file also holds other drivers' version strings.
   library.version = version_in_name(library.path, 2);
   if (library.version && library.version->major_part() < 100) library.version.reset();
@@ -29,13 +26,13 @@ DriverLibrary describe(const Context& context, const std::string& path, FoundBy 
   }
   try {
     const auto file = context.libraries.file(path);
-    if (!file || !file->linkage) throw Error(file ? file->damage : "it cannot be read");
+    if (!file || !file->linkage) throw Error(file ? file->damage : msg::unreadable());
     if (contains(library.path, "/compat/") || contains(library.path, "/cuda-compat/"))
       library.kind = DriverLibrary::Kind::compat;
     if (is_stub(context, library, *file->linkage)) library.kind = DriverLibrary::Kind::stub;
   } catch (const Error& error) {
     library.kind = DriverLibrary::Kind::damaged;
-    library.damage = error.what();
+    library.damage = error.message();
   }
   return library;
 }
@@ -43,8 +40,8 @@ DriverLibrary describe(const Context& context, const std::string& path, FoundBy 
 std::vector<DriverLibrary> find_copies(const Context& context) {
   Strings directories;
   for (const auto& directory : context.libraries.default_directories(context.platform)) {
-    add_once(directories, context.files.real_path(directory).value_or(directory));
-    add_once(directories, context.files.real_path(directory).value_or(directory) + "/nvidia/current");
+    add_once(directories, context.resolve(directory));
+    add_once(directories, context.resolve(directory) + "/nvidia/current");
   }
   append(directories, {"/usr/lib/wsl/lib", "/usr/local/nvidia/lib64", "/usr/lib64/nvidia", "/run/opengl-driver/lib"});
   Strings paths = context.libraries.cached("libcuda.so.1", context.platform);
@@ -55,7 +52,7 @@ std::vector<DriverLibrary> find_copies(const Context& context) {
     const auto file = context.libraries.file(path);
     if (!file || !file->header || !file->header->same_platform(context.platform)) continue;
     if (any_of(copies, [&](const DriverLibrary& copy) { return copy.path == file->real_path; })) continue;
-    copies.push_back(describe(context, path, FoundBy::nothing));
+    copies.push_back(describe_driver_library(context, path, FoundBy::nothing));
   }
   return copies;
 }
@@ -65,7 +62,7 @@ std::optional<Version> windows_driver_version(const Context& context) {
   std::optional<Version> newest;
   for (const auto& library : context.files.glob("/usr/lib/wsl/drivers", "nv*/libcuda.so.1.1")) {
     for (const auto& inf : context.files.glob(parent_path(library), "*.inf")) {
-      const auto value = field(context.files.read_text(inf, 65536).value_or(""), "DriverVer", '=');
+      const auto value = field(context.text(inf, 65536), "DriverVer", '=');
       newest = std::max(newest, nvidia_driver_number(
                                     Version::parse_prefix(trim(after(value.value_or(""), ","))).value_or(Version())));
     }
@@ -80,15 +77,15 @@ std::optional<DriverLibrary> locate_driver_library(const Context& context, const
   ProcessImage trial = process;
   const LoadedLibrary& library = trial[trial.open(name, caller)];
   if (!library.path) return std::nullopt;
-  return describe(context, *library.path, library.found_by);
+  return describe_driver_library(context, *library.path, library.found_by);
 }
 
-Driver probe_driver_files(const Context& context, bool under_wsl) {
+Driver probe_driver_files(const Context& context, const std::optional<Wsl>& wsl) {
   const ProcessImage process(context.libraries, "", context.platform);
   return {.cuda = locate_driver_library(context, process, "libcuda.so.1"),
           .nvml = locate_driver_library(context, process, "libnvidia-ml.so.1"),
           .copies = find_copies(context),
-          .reported_version = under_wsl ? windows_driver_version(context) : std::nullopt};
+          .reported_version = wsl ? windows_driver_version(context) : std::nullopt};
 }
 
 }  // namespace gpuready

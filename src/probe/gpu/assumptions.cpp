@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/format.hpp"
-#include "base/list.hpp"
+#include "msg/probe.hpp"
 
 namespace gpuready {
 namespace {
@@ -19,7 +19,7 @@ Gpu named_gpu(const Knowledge& knowledge, const std::string& typed) {
   if (plain.starts_with("sm") && parse_number(plain.substr(2))) plain.insert(2, "_");
   if (plain.starts_with("sm_") || (contains(name, ".") && Version::parse(name))) {
     const auto target = Target::parse(plain.starts_with("sm_") ? plain : "sm_" + plain);
-    if (!target) throw Error(strf("--gpu {}: an architecture is written like sm_86", name));
+    if (!target) throw Error(msg::bad_architecture(name));
     return {.name = target->capability.sm(), .capability = target->capability, .assumed = true};
   }
   const auto products = knowledge.gpus.find(name);
@@ -29,14 +29,10 @@ Gpu named_gpu(const Knowledge& knowledge, const std::string& typed) {
             .assumed = true,
             .memory = knowledge.gpus.memory_in_name(name)};
   if (products.empty() && looks_like_a_product(name)) return {.name = name, .assumed = true};
-  if (products.empty()) {
-    throw Error(strf(
-        "--gpu {}: no such GPU is known. Give a name such as \"RTX 4090\", or an architecture such as sm_89", name));
-  }
+  if (products.empty()) throw Error(msg::unknown_gpu(name));
   Strings choices;
   for (const auto& product : products) choices.push_back(strf("\"{}\" ({})", product.name, product.capability.sm()));
-  throw Error(strf("--gpu {}: that name fits several architectures: {}. Give the full name, or its sm_ number", name,
-                   join_and(choices)));
+  throw Error(msg::ambiguous_gpu({.choices = list_and(verbatim(choices)), .name = name}));
 }
 
 }  // namespace
@@ -46,10 +42,7 @@ Assumptions::Assumptions(const Knowledge& knowledge, const Strings& gpus, const 
   if (!driver) return;
   const std::string plain = lower(replace_all(*driver, ",", "."));
   const auto version = Version::parse(plain.starts_with('r') ? plain.substr(1) : plain);
-  if (plain != "none" && (!version || version->major_part() < 100)) {
-    throw Error(
-        strf("--driver {}: give a driver version such as 580 or 535.183.01 (not a CUDA version), or none", *driver));
-  }
+  if (plain != "none" && (!version || version->major_part() < 100)) throw Error(msg::bad_driver(*driver));
   driver_ = Driver{.assumed = version, .assumed_absent = !version};
 }
 
@@ -57,7 +50,7 @@ void Assumptions::apply(Machine& machine) const {
   if (!gpus_.empty()) machine.gpus = gpus_;
   if (!gpus_.empty() || driver_) machine.hosts.clear();
   if (!gpus_.empty() && machine.driver.kernel) {
-    // The log speaks of the GPUs that are fitted.
+    // The log is about the real GPUs, not the assumed ones.
     machine.driver.kernel->xids.clear();
     machine.driver.kernel->log.clear();
   }

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "knowledge/knowledge.hpp"
 #include "machine/machine.hpp"
 

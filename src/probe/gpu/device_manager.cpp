@@ -1,7 +1,6 @@
-#include "base/format.hpp"
-#include "host/windows/hardware.hpp"
 #include "host/windows/registry.hpp"
-#include "probe/windows/layers.hpp"
+#include "probe/driver/driver.hpp"
+#include "probe/gpu/gpus.hpp"
 
 namespace gpuready {
 namespace {
@@ -18,7 +17,7 @@ std::string cuda_library(const Context& context) {
   return context.windows_directory("SystemRoot") + "/System32/nvcuda.dll";
 }
 
-Gpu describe(const Context& context, const PciDevice& device) {
+Gpu describe_device(const Context& context, const PciDevice& device) {
   const auto id = static_cast<unsigned>(parse_number(after(lower(device.ids), "dev_").substr(0, 4), 16).value_or(0));
   Gpu gpu = gpu_of_pci_id(context.knowledge(), id);
   // Without NVIDIA's driver the description is Microsoft's, in the user's language.
@@ -48,10 +47,10 @@ std::vector<PciDevice> nvidia_displays(std::vector<PciDevice> devices) {
 
 std::optional<std::vector<Gpu>> probe_windows_gpus(const Context& context) {
   const auto devices = context.files.is_live() ? pci_devices() : std::nullopt;
-  // A virtual machine with no PCI bus may be lent a GPU all the same.
+  // A virtual machine with no PCI bus may be given a GPU all the same.
   if (!devices || (devices->empty() && context.files.exists(cuda_library(context)))) return std::nullopt;
   std::vector<Gpu> gpus;
-  for (const auto& device : nvidia_displays(*devices)) gpus.push_back(describe(context, device));
+  for (const auto& device : nvidia_displays(*devices)) gpus.push_back(describe_device(context, device));
   return gpus;
 }
 

@@ -1,7 +1,4 @@
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "probe/layers.hpp"
+#include "probe/gpu/gpus.hpp"
 
 namespace gpuready {
 namespace {
@@ -14,7 +11,7 @@ std::optional<unsigned> pci_number(const Context& context, const std::string& ad
   return number ? std::optional(static_cast<unsigned>(*number)) : std::nullopt;
 }
 
-/// Nothing if a device could not be read, and no GPU was seen among the others.
+/// Returns nothing if a device could not be read, and no GPU was seen among the others.
 std::optional<std::vector<Gpu>> pci_gpus(const Context& context) {
   const auto addresses = context.files.list(pci_directory);
   if (!addresses) return std::nullopt;
@@ -36,7 +33,7 @@ std::optional<std::vector<Gpu>> pci_gpus(const Context& context) {
   return gpus;
 }
 
-/// The loaded driver's own list, which has exact names and works without sysfs.
+/// Adds the loaded driver's own list, which has exact names and works without sysfs.
 void add_driver_list(const Context& context, std::optional<std::vector<Gpu>>& gpus) {
   for (const auto& path : context.files.glob("/proc/driver/nvidia/gpus", "*/information")) {
     const std::string address = lower(file_name(parent_path(path)));
@@ -61,12 +58,13 @@ Gpu gpu_of_pci_id(const Knowledge& knowledge, unsigned id) {
           .pci_id = id};
 }
 
-std::optional<std::vector<Gpu>> probe_gpus(const Context& context, const System& system, bool under_wsl) {
+std::optional<std::vector<Gpu>> probe_gpus(const Context& context, const System& system,
+                                           const std::optional<Wsl>& wsl) {
   auto gpus = pci_gpus(context);
   add_driver_list(context, gpus);
   // Here a GPU does not show on the PCI bus. A sandbox such as gVisor passes device nodes through, and no bus.
-  const bool off_bus = under_wsl || system.tegra ||
-                       (context.files.exists("/dev/nvidia0") && context.files.glob(pci_directory, "*").empty());
+  const bool off_bus =
+      wsl || system.tegra || (context.files.exists("/dev/nvidia0") && context.files.glob(pci_directory, "*").empty());
   if (gpus && gpus->empty() && off_bus) return std::nullopt;
   return gpus;
 }

@@ -1,8 +1,7 @@
-#include "base/list.hpp"
-#include "base/path.hpp"
+#include "probe/profiler/profilers.hpp"
+
 #include "base/pattern.hpp"
 #include "host/windows/registry.hpp"
-#include "probe/layers.hpp"
 
 namespace gpuready {
 namespace {
@@ -12,8 +11,7 @@ Strings usual_directories(const Context& context, const std::vector<Toolkit>& to
   Strings directories = context.environment.program_directories();
   const auto add = [&](const std::string& top, std::string_view pattern) {
     for (const auto& home : files.glob(top, pattern)) {
-      append(directories, files.glob(home, files.is_windows() ? "target/*x64" : "bin"));
-      append(directories, files.glob(home, "target-*"));
+      append(directories, context.glob_each(home, {files.is_windows() ? "target/*x64" : "bin", "target-*"}));
       directories.push_back(home);
     }
   };
@@ -43,15 +41,15 @@ std::vector<Profiler> probe_profilers(const Context& context, const std::vector<
   std::vector<Profiler> found;
   Strings seen;
   Strings directories = usual_directories(context, toolkits);
-  for (const std::string name : {"ncu", "nsys", "nvprof"}) {
+  for (const auto tool : {Profiler::Tool::ncu, Profiler::Tool::nsys, Profiler::Tool::nvprof}) {
     for (const auto& directory : Strings(directories)) {
-      const auto path = context.find_program(name, {directory});
-      const std::string real = path ? context.files.real_path(*path).value_or(*path) : "";
+      const auto path = context.find_program(spelling_of(tool), {directory});
+      const std::string real = path ? context.resolve(*path) : "";
       if (!path || has(seen, real)) continue;
       seen.push_back(real);
-      found.push_back({name, *path, version_in_path(real)});
+      found.push_back({tool, *path, version_in_path(real)});
       // Nsight Compute carries an nsys, which is the only one that conda has.
-      if (name == "ncu")
+      if (tool == Profiler::Tool::ncu)
         append(directories, context.files.glob(std::string(before(parent_path(real), "/target/")), "host/target-*"));
     }
   }
@@ -64,8 +62,7 @@ std::optional<bool> probe_counters_restricted(const Context& context) {
     const auto value = context.files.is_live() ? key.number("RmProfilingAdminOnly") : std::nullopt;
     return value ? std::optional(*value != 0) : std::nullopt;
   }
-  const auto value =
-      field(context.files.read_text("/proc/driver/nvidia/params").value_or(""), "RmProfilingAdminOnly", ':');
+  const auto value = field(context.text("/proc/driver/nvidia/params"), "RmProfilingAdminOnly", ':');
   return value ? std::optional(*value != "0") : std::nullopt;
 }
 

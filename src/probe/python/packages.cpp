@@ -1,8 +1,4 @@
-#include "probe/python/packages.hpp"
-
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "probe/layers.hpp"
+#include "probe/python/python.hpp"
 
 namespace gpuready {
 namespace {
@@ -30,8 +26,7 @@ std::optional<Version> python_of_tags(const std::string& wheel) {
 void read_metadata(const Context& context, Package& package) {
   const std::string& directory = package.metadata_directory;
   const std::string text =
-      context.files.read_text(directory + (directory.ends_with(".egg-info") ? "/PKG-INFO" : "/METADATA"), 131072)
-          .value_or("");
+      context.text(directory + (directory.ends_with(".egg-info") ? "/PKG-INFO" : "/METADATA"), 131072);
   const auto header = before(text, "\n\n");
   package.version = field(header, "Version", ':').value_or(package.version);
   package.requires_python = field(header, "Requires-Python", ':').value_or("");
@@ -42,9 +37,8 @@ void read_metadata(const Context& context, Package& package) {
   package.from_conda = context.read_value(directory + "/INSTALLER") == "conda";
   package.built_for_python = python_of_tags(context.read_value(directory + "/WHEEL").value_or(""));
   // The default index allows no local version in the metadata, but the package still knows it.
-  const auto own = python_value(
-      context.files.read_text(join_path(package.directory, package.name + "/version.py"), 4096).value_or(""),
-      "__version__");
+  const auto own =
+      python_value(context.text(join_path(package.directory, package.name + "/version.py"), 4096), "__version__");
   const std::string local(after(own.value_or(package.version), "+"));
   package.cuda = cuda_of_tag(local);
   package.cpu_only = local.starts_with("cpu");
@@ -87,6 +81,35 @@ void read_packages(const Context& context, Python& python) {
       }
     }
   }
+}
+
+std::vector<Package> wheels_owning(const Context& context, const std::string& library_path) {
+  const CudaLibrary* library = context.knowledge().cuda.library(library_path);
+  const std::string component = parent_path(parent_path(replace_all(library_path, "/bin/x86_64/", "/bin/")));
+  std::vector<Package> wheels;
+  if (library == nullptr || file_name(parent_path(component)) != "nvidia") return wheels;
+  const bool own_directory = file_name(component) == library->directory;
+  const std::string pattern = replace_all(library->wheel, "-", "_") + (own_directory ? "_cu*" : "-*") + ".dist-info";
+  for (const auto& directory : context.files.glob(parent_path(parent_path(component)), pattern)) {
+    const std::string stem(before(file_name(directory), ".dist-info"));
+    wheels.push_back({.name = normal_package_name(before(stem, "-")),
+                      .version = std::string(after(stem, "-")),
+                      .metadata_directory = directory});
+  }
+  return wheels;
+}
+
+Strings wheel_copies(const Context& context, const Strings& directories, const std::string& pattern, int cuda_major) {
+  const CudaLibrary* library = context.knowledge().cuda.library(pattern);
+  Strings paths;
+  if (library == nullptr) return paths;
+  for (const auto& directory : directories) {
+    for (const auto& place : {"nvidia/" + library->directory, strf("nvidia/cu{}", cuda_major), library->directory}) {
+      for (const auto& inner : lower(pattern).ends_with(".dll") ? Strings{"bin", "bin/x86_64"} : Strings{"lib"})
+        append(paths, context.files.glob(directory, strf("{}/{}/{}", place, inner, pattern)));
+    }
+  }
+  return paths;
 }
 
 }  // namespace gpuready

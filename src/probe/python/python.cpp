@@ -1,15 +1,13 @@
 // Finds a Python environment and its import path without starting the interpreter.
-#include "base/error.hpp"
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
+#include "probe/python/python.hpp"
+
 #include "host/files/directories.hpp"
-#include "probe/windows/layers.hpp"
+#include "msg/probe.hpp"
 
 namespace gpuready {
 namespace {
 
-/// "python3.11" and "python3.13t"
+/// Returns the version in a name such as "python3.11" or "python3.13t".
 std::optional<Version> version_of_name(const std::string& path) {
   const auto version = Version::parse_prefix(after(file_name(path), "python"));
   return version && version->size() == 2 ? version : std::nullopt;
@@ -17,17 +15,16 @@ std::optional<Version> version_of_name(const std::string& path) {
 
 std::string interpreter_in(const Context& context, const std::string& prefix) {
   for (const char* pattern : {"bin/python3", "bin/python", "bin/python3.*"}) {
-    const Strings found = context.files.glob(prefix, pattern);
-    if (!found.empty()) return found.front();
+    if (const Strings found = context.files.glob(prefix, pattern); !found.empty()) return found.front();
   }
   return "";
 }
 
-/// The interpreter behind a pyenv shim.
+/// Returns the interpreter behind a pyenv shim.
 std::optional<std::string> pyenv_choice(const Context& context, const std::string& shim) {
   const std::string root = parent_path(parent_path(shim));
   auto chosen = context.environment.filled("PYENV_VERSION");
-  for (std::string directory = normal_path(context.files.absolute(".")); !chosen; directory = parent_path(directory)) {
+  for (std::string directory = normal_path(context.absolute(".")); !chosen; directory = parent_path(directory)) {
     chosen = context.read_value(join_path(directory, ".python-version"));
     if (directory == parent_path(directory)) break;
   }
@@ -61,8 +58,7 @@ std::optional<std::string> interpreter_on_path(const Context& context, const Str
 
 Python from_prefix(const Context& context, const std::string& prefix) {
   if (auto python = windows_environment(context, prefix)) return std::move(*python);
-  return {.prefix = context.files.real_path(prefix).value_or(prefix),
-          .interpreter = interpreter_in(context, normal_path(prefix))};
+  return {.prefix = context.resolve(prefix), .interpreter = interpreter_in(context, normal_path(prefix))};
 }
 
 /// A venv's python is a link to its base, so the link is followed only outside a venv.
@@ -70,17 +66,17 @@ Python from_interpreter(const Context& context, const std::string& path) {
   if (lower(path).ends_with(".exe")) return from_prefix(context, parent_path(path));
   const std::string here = context.files.in_real_directory(path);
   const bool in_venv = context.files.exists(parent_path(parent_path(here)) + "/pyvenv.cfg");
-  const std::string real = in_venv ? here : context.files.real_path(here).value_or(here);
+  const std::string real = in_venv ? here : context.resolve(here);
   return {.prefix = parent_path(parent_path(real)), .interpreter = here};
 }
 
-/// The package directories under `prefix`, for one Python version or, with none given, for any.
+/// Returns the package directories under `prefix`, for one Python version or, with none given, for any.
 Strings site_directories(const Context& context, const std::string& prefix, const std::optional<Version>& version,
                          const std::string& leaf) {
   Strings directories;
   for (const char* lib : {"lib64", "lib"}) {
     for (const auto& directory : context.files.glob(prefix, strf("{}/python*", lib))) {
-      const auto named = version_of_name(context.files.real_path(directory).value_or(directory));
+      const auto named = version_of_name(context.resolve(directory));
       if (named && (!version || named == version->first(2)) && context.files.exists(join_path(directory, leaf))) {
         directories.push_back(join_path(directory, leaf));
       }
@@ -103,10 +99,9 @@ Strings base_directories(const Context& context, const System& system, const std
 Strings user_directories(const Context& context, const std::optional<Version>& version) {
   const Environment& environment = context.environment;
   if (environment.filled("PYTHONNOUSERSITE") || !version) return {};
-  if (const auto base = environment.filled("PYTHONUSERBASE"))
-    return site_directories(context, *base, version, "site-packages");
-  const auto home = environment.filled("HOME");
-  return home ? site_directories(context, *home + "/.local", version, "site-packages") : Strings();
+  auto base = environment.filled("PYTHONUSERBASE");
+  if (const auto home = environment.filled("HOME"); home && !base) base = *home + "/.local";
+  return base ? site_directories(context, *base, version, "site-packages") : Strings();
 }
 
 void add_directory(const Context& context, Python& python, const std::string& directory) {
@@ -120,7 +115,7 @@ void add_directory(const Context& context, Python& python, const std::string& di
 void add_site_directory(const Context& context, Python& python, const std::string& directory) {
   add_directory(context, python, directory);
   for (const auto& file : context.files.glob(directory, "*.pth")) {
-    for (const auto& line : lines(context.files.read_text(file, 65536).value_or(""))) {
+    for (const auto& line : lines(context.text(file, 65536))) {
       if (trim(line).empty() || line.starts_with('#') || line.starts_with("import ") || line.starts_with("import\t"))
         continue;
       add_directory(context, python,
@@ -134,26 +129,26 @@ std::optional<Version> version_of(const Context& context, const Python& python, 
       Version::parse_prefix(field(config, "version", '=').value_or(field(config, "version_info", '=').value_or("")));
   if (python.windows) return stated && !python.version ? stated->first(2) : python.version;
   // The interpreter outranks pyvenv.cfg, which a system upgrade leaves stale.
-  auto version = version_of_name(context.files.real_path(python.interpreter).value_or(python.interpreter));
+  auto version = version_of_name(context.resolve(python.interpreter));
   if (stated && (!version || version == stated->first(2))) return stated->first(2);
   for (const auto& directory : version ? Strings() : site_directories(context, python.prefix, {}, "site-packages")) {
-    version = std::max(version, version_of_name(parent_path(context.files.real_path(directory).value_or(directory))));
+    version = std::max(version, version_of_name(parent_path(context.resolve(directory))));
   }
   return version;
 }
 
 void find_stranded(const Context& context, Python& python) {
   for (const auto& directory : site_directories(context, python.prefix, {}, "site-packages")) {
-    if (has(python.directories, context.files.real_path(directory).value_or(directory))) continue;
+    if (has(python.directories, context.resolve(directory))) continue;
     for (const auto& info : context.knowledge().frameworks.all()) {
-      if (!context.files.is_directory(join_path(directory, info.id))) continue;
+      if (!context.files.is_directory(join_path(directory, info.module()))) continue;
       python.stranded_directory = directory;
       add_once(python.stranded_frameworks, info.id);
     }
   }
 }
 
-/// In import order.
+/// Returns the environment's package directories, in import order.
 Strings linux_site_directories(const Context& context, const System& system, const Python& python,
                                const std::string& config) {
   const bool venv = python.is_virtual();
@@ -166,23 +161,21 @@ Strings linux_site_directories(const Context& context, const System& system, con
   return sites;
 }
 
-Python describe(const Context& context, const System& system, Python python) {
+Python describe_python(const Context& context, const System& system, Python python) {
   const FileSystem& files = context.files;
   const bool venv = files.exists(python.prefix + "/pyvenv.cfg");
-  const std::string config = files.read_text(python.prefix + "/pyvenv.cfg").value_or("");
+  const std::string config = context.text(python.prefix + "/pyvenv.cfg");
   python.version = version_of(context, python, config);
-  python.kind = venv                                                  ? (field(config, "uv", '=') ? "uv" : "venv")
-                : files.is_directory(python.prefix + "/conda-meta")   ? "conda"
-                : file_name(parent_path(python.prefix)) == "versions" ? "pyenv"
-                                                                      : "system";
+  python.kind = file_name(parent_path(python.prefix)) == "versions" ? Python::Kind::pyenv : Python::Kind::system;
+  if (venv) python.kind = field(config, "uv", '=') ? Python::Kind::uv : Python::Kind::venv;
+  if (!venv && files.is_directory(python.prefix + "/conda-meta")) python.kind = Python::Kind::conda;
   python.externally_managed =
       !venv &&
       (python.windows ? files.exists(python.prefix + "/Lib/EXTERNALLY-MANAGED")
                       : !site_directories(context, python.prefix, python.version, "EXTERNALLY-MANAGED").empty());
 
-  for (const auto& directory :
-       words(context.environment.get("PYTHONPATH").value_or(""), files.is_windows() ? ";" : ":")) {
-    add_directory(context, python, files.absolute(directory));
+  for (const auto& directory : words(context.variable("PYTHONPATH"), files.is_windows() ? ";" : ":")) {
+    add_directory(context, python, context.absolute(directory));
   }
   const Strings sites = python.windows ? windows_site_directories(context, python, config)
                                        : linux_site_directories(context, system, python, config);
@@ -200,17 +193,18 @@ Python describe(const Context& context, const System& system, Python python) {
 }
 
 Python named_environment(const Context& context, const System& system, const std::string& named) {
-  std::string path = context.files.absolute(named);
+  std::string path = context.absolute(named);
   if (!context.files.exists(path) && !contains(named, "/")) path = interpreter_on_path(context, {named}).value_or(path);
   if (is_shim(context, path)) path = pyenv_choice(context, path).value_or("/usr/bin/python3");
-  if (!context.files.exists(path)) throw Error(strf("--python {}: no such file or folder", named));
+  if (!context.files.exists(path)) throw Error(msg::python_missing(named));
   const bool directory = context.files.is_directory(path);
-  if (directory && !context.files.list(path)) throw Error(strf("--python {}: permission denied", named));
+  if (directory && !context.files.list(path)) throw Error(msg::python_denied(named));
   if (directory && file_name(path) == "bin") path = parent_path(path);
-  Python python = describe(context, system, directory ? from_prefix(context, path) : from_interpreter(context, path));
-  const bool plausible =
-      directory ? python.version || python.kind != "system" || python.windows : contains(file_name(path), "py");
-  if (!plausible) throw Error(strf("--python {}: this is neither a Python environment nor an interpreter", named));
+  Python python =
+      describe_python(context, system, directory ? from_prefix(context, path) : from_interpreter(context, path));
+  const bool plausible = directory ? python.version || python.kind != Python::Kind::system || python.windows
+                                   : contains(file_name(path), "py");
+  if (!plausible) throw Error(msg::not_a_python(named));
   return python;
 }
 
@@ -226,33 +220,32 @@ std::optional<Python> python_on_path(const Context& context) {
 std::optional<Python> active_environment(const Context& context) {
   const Environment& environment = context.environment;
   if (const auto venv = environment.filled("VIRTUAL_ENV"); venv && context.files.is_directory(*venv))
-    return from_prefix(context, context.files.absolute(*venv));
+    return from_prefix(context, context.absolute(*venv));
   auto python = python_on_path(context);
   if (python && context.files.exists(python->prefix + "/pyvenv.cfg")) return python;
   auto conda = environment.filled("CONDA_PREFIX");
-  if (conda) conda = context.files.absolute(*conda);
+  if (conda) conda = context.absolute(*conda);
   const bool conda_has_python = conda && (!site_directories(context, *conda, {}, "site-packages").empty() ||
                                           windows_environment(context, *conda));
   if (conda_has_python && environment.get("CONDA_DEFAULT_ENV") != "base") return from_prefix(context, *conda);
   // uv and Poetry projects run in their .venv without activating it.
-  if (const std::string project = context.files.absolute(project_environment());
-      context.files.exists(project + "/pyvenv.cfg") && !context.files.exists(unfinished_mark(project))) {
+  if (const std::string project = context.absolute(project_environment(environment));
+      context.files.exists(project + "/pyvenv.cfg") && !context.files.exists(unfinished_mark(environment, project))) {
     return from_prefix(context, project);
   }
   return conda_has_python ? from_prefix(context, *conda) : python;
 }
 
-/// With no variables to say which is active: the first of the usual places that holds a framework, else the system's.
+/// For when no variable says which is active: returns the first usual one that holds a framework, else the system's.
 std::optional<Python> likeliest_environment(const Context& context, const System& system) {
   std::optional<Python> last;
   Strings prefixes{"/opt/venv", "/venv", "/.venv", "/app/.venv", "/opt/conda", "/usr/local", "/usr"};
-  for (const char* pattern :
-       {"Users/*/AppData/Local/Programs/Python/Python*", "Users/*/*conda3", "Program Files/Python*", "Python*"}) {
-    if (context.files.is_windows()) append(prefixes, context.files.glob("/", pattern));
-  }
+  if (context.files.is_windows())
+    append(prefixes, context.glob_each("/", {"Users/*/AppData/Local/Programs/Python/Python*", "Users/*/*conda3",
+                                             "Program Files/Python*", "Python*"}));
   for (const auto& prefix : prefixes) {
     if (!context.files.is_directory(prefix)) continue;
-    Python python = describe(context, system, from_prefix(context, prefix));
+    Python python = describe_python(context, system, from_prefix(context, prefix));
     const bool has_framework = any_of(python.packages, [&](const Package& package) {
       return any_of(context.knowledge().frameworks.all(),
                     [&](const auto& info) { return info.provided_by(package.name); });
@@ -270,7 +263,7 @@ std::optional<Python> probe_python(const Context& context, const System& system,
   if (!context.environment.known()) return likeliest_environment(context, system);
   auto python = active_environment(context);
   if (!python) return std::nullopt;
-  return describe(context, system, std::move(*python));
+  return describe_python(context, system, std::move(*python));
 }
 
 std::vector<Interpreter> probe_interpreters(const Context& context) {
@@ -278,9 +271,10 @@ std::vector<Interpreter> probe_interpreters(const Context& context) {
   std::vector<Python> found;
   if (auto first = python_on_path(context)) found.push_back(std::move(*first));
   Strings prefixes = registered_pythons();
-  append(prefixes, files.glob(store_directory(), "python-*"));
+  append(prefixes, files.glob(store_directory(context.environment), "python-*"));
   append(prefixes,
-         files.glob(context.environment.filled("PYENV_ROOT").value_or(home_directory() + "/.pyenv"), "versions/3.*"));
+         files.glob(context.environment.filled("PYENV_ROOT").value_or(home_directory(context.environment) + "/.pyenv"),
+                    "versions/3.*"));
   for (const auto& directory : files.is_windows() ? Strings() : Strings{"/usr/bin", "/usr/local/bin"}) {
     for (const auto& path : files.glob(directory, "python3.*")) {
       if (Version::parse(after(file_name(path), "python"))) found.push_back(from_interpreter(context, path));
@@ -291,7 +285,7 @@ std::vector<Interpreter> probe_interpreters(const Context& context) {
   for (const auto& python : found) {
     const auto version = version_of(context, python, "");
     if (!version || !files.is_file(python.interpreter) || files.exists(python.prefix + "/pyvenv.cfg") ||
-        files.exists(unfinished_mark(python.prefix)))
+        files.exists(unfinished_mark(context.environment, python.prefix)))
       continue;
     interpreters.push_back({python.interpreter, *version,
                             python.windows || !site_directories(context, python.prefix, version, "ensurepip").empty()});

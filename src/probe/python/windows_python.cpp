@@ -1,7 +1,5 @@
-#include "base/format.hpp"
-#include "base/path.hpp"
 #include "host/windows/registry.hpp"
-#include "probe/windows/layers.hpp"
+#include "probe/python/python.hpp"
 
 namespace gpuready {
 namespace {
@@ -37,7 +35,7 @@ std::optional<std::string> python_in(const Context& context, const std::string& 
   if (lower(directory).ends_with("pyenv-win/shims")) {
     const std::string root = parent_path(directory);
     auto chosen = context.environment.filled("PYENV_VERSION");
-    if (!chosen) chosen = context.read_value(context.files.absolute(".python-version"));
+    if (!chosen) chosen = context.read_value(context.absolute(".python-version"));
     if (!chosen) chosen = context.read_value(root + "/version");
     return chosen ? std::optional(root + "/versions/" + *chosen) : std::nullopt;
   }
@@ -70,8 +68,8 @@ std::optional<Python> windows_environment(const Context& context, const std::str
   const bool packages_only = site == python.prefix + "/site-packages";
   if (python.interpreter.empty() && (site.empty() || (packages_only && !files.is_windows()))) return std::nullopt;
   if (python.interpreter.empty()) python.interpreter = packages_only ? "python" : python.prefix + "/Scripts/python.exe";
-  const auto home = field(files.read_text(python.prefix + "/pyvenv.cfg").value_or(""), "home", '=');
-  python.home = home ? files.absolute(from_windows_path(*home)) : python.prefix;
+  const auto home = field(context.text(python.prefix + "/pyvenv.cfg"), "home", '=');
+  python.home = home ? context.absolute(from_windows_path(*home)) : python.prefix;
   for (const auto& dll : files.glob(python.home, "python*.dll"))
     python.version = std::max(python.version, packed_version(dll));
   for (const auto& record : files.glob(python.prefix, "conda-meta/python-3.*.json"))

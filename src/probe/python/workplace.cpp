@@ -1,17 +1,16 @@
-#include "base/list.hpp"
-#include "base/path.hpp"
 #include "host/files/directories.hpp"
 #include "host/files/disk.hpp"
 #include "host/system.hpp"
-#include "probe/layers.hpp"
-#include "remote/site.hpp"
+#include "probe/python/python.hpp"
+#include "probe/toolkit/toolkit.hpp"
+#include "remote/command_runner.hpp"
 
 namespace gpuready {
 namespace {
 
 std::string find_conda(const Context& context) {
   for (const char* variable : {"CONDA_EXE", "MAMBA_EXE"}) {
-    std::string path = context.files.absolute(context.environment.get(variable).value_or(""));
+    std::string path = context.absolute(context.variable(variable));
     if (context.files.is_file(path)) return path;
   }
   for (const char* name : {"conda", "mamba", "micromamba"}) {
@@ -23,16 +22,15 @@ std::string find_conda(const Context& context) {
 std::string active_conda(const Context& context) {
   const auto named = context.environment.filled("CONDA_PREFIX");
   if (!named || context.environment.get("CONDA_DEFAULT_ENV") == "base") return "";
-  const std::string prefix = context.files.absolute(*named);
+  const std::string prefix = context.absolute(*named);
   return context.files.is_directory(prefix + "/conda-meta") ? prefix : "";
 }
 
-Strings own_images(const Machine& machine, std::chrono::milliseconds limit) {
+Strings own_images(const Machine& machine, const CommandRunner& here) {
   Strings images;
   for (const auto& engine : machine.containers ? machine.containers->engines : std::vector<Engine>()) {
     if (engine.state != Engine::State::answers) continue;
-    for (const auto& name :
-         lines(Site("", limit).run({engine.client, "images", "--format", "{{.Repository}}"}).output)) {
+    for (const auto& name : lines(here.run({engine.client, "images", "--format", "{{.Repository}}"}).output)) {
       if (file_name(name).starts_with("gpuready-")) add_once(images, file_name(name));
     }
   }
@@ -47,14 +45,14 @@ std::optional<std::uint64_t> free_in(const std::string& path) {
 
 }  // namespace
 
-Workplace probe_workplace(const Context& context, const Machine& machine, bool planning,
+Workplace probe_workplace(const Context& context, const Machine& machine, const ProbeOptions& options,
                           std::chrono::milliseconds limit) {
   const FileSystem& files = context.files;
-  const std::string here = normal_path(files.absolute("."));
+  const std::string here = normal_path(context.absolute("."));
   Workplace place{.project = file_name(here),
-                  .environment = project_environment(),
+                  .environment = project_environment(context.environment),
                   .user_id = user_id(),
-                  .store = store_directory(),
+                  .store = store_directory(context.environment),
                   .interpreters = probe_interpreters(context),
                   .uv = context.find_program("uv").value_or(""),
                   .conda = find_conda(context),
@@ -66,12 +64,12 @@ Workplace probe_workplace(const Context& context, const Machine& machine, bool p
     if (any_of(spellings, [&](const std::string& one) { return files.exists(join_path(here, one)); }))
       place.container_files.push_back(name);
   }
-  if (!planning) return place;
-  place.dockerfile = files.read_text(join_path(here, container_file_names[0])).value_or("");
-  place.free_in_project = free_in(files.absolute(place.environment));
+  if (!options.planning) return place;
+  place.dockerfile = context.text(join_path(here, container_file_names[0]));
+  place.free_in_project = free_in(context.absolute(place.environment));
   place.free_in_store = free_in(place.store);
   place.free_in_system = free_in(files.is_windows() ? context.windows_directory("ProgramFiles") : "/usr/local");
-  place.images = own_images(machine, limit);
+  place.images = own_images(machine, CommandRunner(context.environment, "", limit));
   return place;
 }
 

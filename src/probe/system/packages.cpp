@@ -1,7 +1,5 @@
 #include "probe/system/packages.hpp"
 
-#include "base/list.hpp"
-#include "base/path.hpp"
 #include "base/pattern.hpp"
 #include "config/package_sources.hpp"
 
@@ -99,7 +97,7 @@ PackageSources probe_package_sources(const Context& context) {
   append(paths, files.glob("/etc/yum.repos.d", "*.repo"));
   PackageSources sources;
   for (const auto& path : paths)
-    append(sources, read_package_sources(path, files.read_text(path).value_or(""), dpkg_architecture(context)));
+    append(sources, read_package_sources(path, context.text(path), dpkg_architecture(context)));
   const auto is_key = [&](const std::string& path) {
     return is_absolute(path) && !files.read_bytes(path, 1).value_or("").empty();
   };
@@ -114,7 +112,7 @@ void probe_system_packages(const Context& context, System& system) {
   read_dpkg_status(context, system, state);
   Strings paths = apt_parts(files, "preferences", preferences);
   append(paths, files.glob("/etc/yum.repos.d", "*.repo"));
-  for (const auto& path : paths) append(state.pins, read_package_pins(path, files.read_text(path).value_or("")));
+  for (const auto& path : paths) append(state.pins, read_package_pins(path, context.text(path)));
   if (const std::string flavour = ubuntu_kernel_flavour(system.kernel);
       system.family == "ubuntu" && !system.in_container && !flavour.empty())
     state.unsigned_drivers = drivers_without_signed_modules(context, flavour);

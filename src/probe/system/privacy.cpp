@@ -1,10 +1,7 @@
 #include "probe/system/privacy.hpp"
 
-#include "base/list.hpp"
 #include "base/path.hpp"
-#include "host/environment.hpp"
 #include "host/files/file_system.hpp"
-#include "knowledge/tables.hpp"
 
 namespace gpuready {
 namespace {
@@ -28,10 +25,9 @@ void read_names(const FileSystem& files, PrivateNames& names) {
 
 }  // namespace
 
-PrivateNames private_names(const std::string& root) {
+PrivateNames private_names(const Environment& environment, const Knowledge& knowledge, const std::string& root) {
   PrivateNames names;
-  if (!root.empty()) read_names(FileSystem(root), names);
-  const auto environment = Environment::current();
+  if (!root.empty()) read_names(FileSystem(environment, root), names);
   for (const char* name : {"USER", "LOGNAME", "SUDO_USER", "USERNAME"})
     add_name(names.users, environment.get(name).value_or(""));
   for (const char* name : {"HOME", "USERPROFILE"})
@@ -39,7 +35,17 @@ PrivateNames private_names(const std::string& root) {
   for (const char* name : {"HOSTNAME", "COMPUTERNAME", "USERDNSDOMAIN"})
     add_name(names.hosts, environment.get(name).value_or(""));
   read_names(FileSystem(), names);
-  for (const auto& table : embedded_tables()) names.public_text += table.second;
+  const TableTexts published = embedded_tables();
+  names.public_words = toml_strings(published.at("public-words.toml"), {"names"}).value_or(Strings());
+  names.everyday_words = toml_strings(published.at("public-words.toml"), {"everyday"}).value_or(Strings());
+  for (const auto& table : published) names.public_text += without_compiled_part(table.second);
+  for (const auto& info : knowledge.frameworks.all()) {
+    if (!published.contains("frameworks/" + info.id + ".toml")) continue;  // one that a user has added may be private
+    names.public_text += " " + info.id;
+    append(names.public_modules, info.modules);
+    for (const Strings& list : {info.packages, info.companions, words(info.conda_name)})
+      append(names.public_packages, list);
+  }
   return names;
 }
 

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <string>
-
-#include "knowledge/knowledge.hpp"
 #include "machine/snapshot/redact.hpp"
+#include "probe/probe.hpp"
 
 namespace gpuready {
 
-/// The people and host names of this machine, and of the tree under `root` if one is given.
-PrivateNames private_names(const std::string& root);
+/// Returns the names of the people and the host of this machine, and of the tree under `root` if one is given.
+PrivateNames private_names(const Environment& environment, const Knowledge& knowledge, const std::string& root);
 
 /// Drops the Python packages that have nothing to do with CUDA: their names tell what someone works on.
 void drop_unrelated(const Knowledge& knowledge, Machine& machine);

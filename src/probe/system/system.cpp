@@ -1,17 +1,19 @@
+#include "probe/system/system.hpp"
+
 #include "host/system.hpp"
 
-#include "base/list.hpp"
 #include "config/node.hpp"
 #include "probe/system/packages.hpp"
-#include "probe/windows/layers.hpp"
+#include "probe/windows/windows.hpp"
 
 namespace gpuready {
 namespace {
 
-Strings relevant_variables() {
+Strings relevant_variables(const Knowledge& knowledge) {
   Strings names{"PATH", "CUDA_HOME", "CUDA_PATH", "CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING"};
-  append(names, on_windows ? Strings{"USERPROFILE", "TEMP", "TMP", "PYTHONUTF8", "CUPY_CACHE_DIR"}
+  append(names, on_windows ? Strings{"USERPROFILE", "TEMP", "TMP", "PYTHONUTF8"}
                            : Strings{"LD_LIBRARY_PATH", "LD_PRELOAD", "NVIDIA_VISIBLE_DEVICES"});
+  if (on_windows) append(names, knowledge.frameworks.cache_variables());
   return names;
 }
 
@@ -35,11 +37,23 @@ void read_distribution(const Context& context, System& system) {
   }
 }
 
+/// Returns the version in the banner that the C library prints when it is run.
+std::optional<Version> stated_glibc_version(const Context& context, const std::string& path) try {
+  const std::string_view marker = "release version ";
+  const auto file = context.files.open(path);
+  const Slice start(*file, 0, std::min(file->size(), ByteSource::largest_read));
+  const auto at = start.find(marker);
+  return at ? Version::parse_prefix(start.read_some(*at + marker.size(), 32)) : std::nullopt;
+} catch (const Error& error) {
+  context.note_unknown(verbatim(path), error.message());
+  return std::nullopt;
+}
+
 std::optional<Version> glibc_version(const Context& context, const ProcessImage& process) {
   const auto path = process.locate("libc.so.6");
-  auto version = path ? context.version_in_file(*path, "release version ") : std::nullopt;
+  auto version = path ? stated_glibc_version(context, *path) : std::nullopt;
   if (version) return version->first(2);
-  const auto header = context.files.read_text("/usr/include/features.h").value_or("");
+  const auto header = context.text("/usr/include/features.h");
   if (const auto minor = leading_number(macro_value(header, "__GLIBC_MINOR__").value_or(""))) return Version{2, *minor};
   const auto file = path ? context.libraries.file(*path) : nullptr;
   for (const auto& name : file && file->linkage ? file->linkage->versions_defined : Strings()) {
@@ -62,7 +76,7 @@ bool in_container(const Context& context) {
 /// A mount with no size has half of the memory.
 std::optional<std::uint64_t> shared_memory(const Context& context) {
   std::optional<std::uint64_t> size;
-  for (const auto& line : lines(context.files.read_text("/proc/mounts").value_or(""))) {
+  for (const auto& line : lines(context.text("/proc/mounts"))) {
     const Strings fields = words(line);
     if (fields.size() >= 4 && fields[1] == "/dev/shm") size = docker_size(before(after(fields[3], "size="), ","));
   }
@@ -76,15 +90,15 @@ std::string kernel_release(const Context& context) {
 
 }  // namespace
 
-System probe_system(const Context& context, bool with_packages) {
+System probe_system(const Context& context, const ProbeOptions& options) {
   const FileSystem& files = context.files;
   System system;
   system.architecture = context.platform.machine == ElfHeader::aarch64 ? "aarch64" : "x86_64";
   if (context.environment.known()) {
     system.administrator = is_administrator();
-    system.user = context.environment.get("USER").value_or("");
+    system.user = context.variable("USER");
     system.variables.emplace();
-    for (const auto& name : relevant_variables()) {
+    for (const auto& name : relevant_variables(context.knowledge())) {
       if (auto value = context.environment.get(name)) system.variables->emplace(name, std::move(*value));
     }
   }
@@ -105,7 +119,7 @@ System probe_system(const Context& context, bool with_packages) {
   if (system.in_container) system.shared_memory = shared_memory(context);
   system.driver_from_runfile = files.exists("/usr/bin/nvidia-uninstall");
   system.tegra = files.exists("/etc/nv_tegra_release");
-  if (with_packages) probe_system_packages(context, system);
+  if (options.software || options.engines) probe_system_packages(context, system);
   return system;
 }
 

@@ -1,16 +1,13 @@
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
 #include "config/variables.hpp"
 #include "host/process/process.hpp"
-#include "probe/windows/layers.hpp"
+#include "msg/probe.hpp"
+#include "probe/toolkit/toolkit.hpp"
 
 namespace gpuready {
 namespace {
 
 Strings nvcc_flags(const Context& context) {
-  const std::string text = context.environment.get("NVCC_PREPEND_FLAGS").value_or("") + " " +
-                           context.environment.get("NVCC_APPEND_FLAGS").value_or("");
+  const std::string text = context.variable("NVCC_PREPEND_FLAGS") + " " + context.variable("NVCC_APPEND_FLAGS");
   return shell_words(replace_all(replace_all(text, "\\", "/"), "=", " "));
 }
 
@@ -29,7 +26,7 @@ std::string requested_compiler(const Context& context, const std::string& nvcc, 
   return name;
 }
 
-/// Passes over ccache's links, which hand on to the next compiler of the same name.
+/// Skips ccache's links, which hand on to the next compiler of the same name.
 std::optional<std::string> find_compiler(const Context& context, const std::string& name, const Strings& directories) {
   for (const auto& directory : directories) {
     auto path = context.find_program(name, {directory});
@@ -48,21 +45,22 @@ Strings wrapper_choices(const Context& context, const std::string& path) {
   return choices;
 }
 
-/// The directories in which GCC keeps its own programs, one for each version.
+/// Returns the directories in which GCC keeps its own programs, one for each version.
 Strings private_directories(const Context& context, const std::string& real_path) {
-  Strings directories = context.files.glob(parent_path(parent_path(real_path)), "libexec/gcc/*linux*/*");
-  append(directories, context.files.glob(parent_path(parent_path(real_path)), "lib/gcc/*linux*/*"));
+  Strings directories =
+      context.glob_each(parent_path(parent_path(real_path)), {"libexec/gcc/*linux*/*", "lib/gcc/*linux*/*"});
   std::erase_if(directories, [](const std::string& directory) { return !Version::parse(file_name(directory)); });
   return directories;
 }
 
 std::optional<Version> version_by_running(const Context& context, const std::string& path) {
-  const ProcessResult result = run_process({path, "--version"}, std::chrono::seconds(3));
+  const ProcessResult result =
+      run_process(context.environment, {path, "--version"}, {.time_limit = std::chrono::seconds(3)});
   std::optional<Version> version;
   for (const auto& word : words(before(result.output, "\n"))) {
     if (!version && contains(word, ".") && !contains(word, ")")) version = Version::parse_prefix(word);
   }
-  if (!version) context.note_unknown("the version of " + path, "it did not answer --version in time, or not with one");
+  if (!version) context.note_unknown(msg::version_of(path), msg::no_version_answer());
   return version;
 }
 
@@ -75,7 +73,7 @@ std::optional<Version> compiler_version(const Context& context, const HostCompil
   }
   if (installed.size() == 1 && context.files.read_bytes(real, 2) != "#!") return installed.front();
   if (context.files.is_live()) return version_by_running(context, compiler.path);
-  context.note_unknown("the version of " + compiler.path, "its files do not tell, and nothing is run under --root");
+  context.note_unknown(msg::version_of(compiler.path), msg::not_run_under_root());
   return std::nullopt;
 }
 
@@ -89,12 +87,19 @@ std::optional<bool> compiles_cxx(const Context& context, const std::string& real
   return result;
 }
 
+/// Returns the highest value of `macro` that a condition such as "#if __GNUC__ > 13" lets through.
+std::optional<int> highest_allowed(const std::string& condition, const std::string& macro) {
+  const std::string tight = join(words(condition), "");
+  if (const auto first_refused = leading_number(after(tight, macro + ">="))) return *first_refused - 1;
+  return leading_number(after(tight, macro + ">"));
+}
+
 }  // namespace
 
 HostCompiler probe_host_compiler(const Context& context, const std::string& nvcc, const std::optional<Version>& cuda) {
   const std::string requested = requested_compiler(context, nvcc, cuda);
-  const bool directory = contains(requested, "/") && context.files.is_directory(requested);
-  HostCompiler compiler{.name = requested.empty() ? "gcc" : directory ? join_path(requested, "gcc") : requested};
+  HostCompiler compiler{.name = requested.empty() ? "gcc" : requested};
+  if (contains(requested, "/") && context.files.is_directory(requested)) compiler.name = join_path(requested, "gcc");
   if (lower(nvcc).ends_with(".exe")) compiler = probe_msvc(context, requested);
   compiler.check_waived =
       any_of(nvcc_flags(context), [](const auto& flag) { return flag.ends_with("-allow-unsupported-compiler"); });
@@ -117,7 +122,7 @@ HostCompiler probe_host_compiler(const Context& context, const std::string& nvcc
   if (!path) return compiler;
 
   compiler.path = *path;
-  const std::string real = context.files.real_path(*path).value_or(*path);
+  const std::string real = context.resolve(*path);
   compiler.clang = contains(file_name(real), "clang");
   compiler.version = compiler_version(context, compiler, real);
   if (compiler.version && !compiler.clang) compiler.compiles_cxx = compiles_cxx(context, real, *compiler.version);
@@ -135,15 +140,12 @@ std::map<int, std::string> probe_other_compilers(const Context& context) {
   if (context.files.is_windows()) return compilers;
   // Modules, Homebrew and conda put theirs on PATH, the last under a longer name.
   for (const auto& directory : context.environment.program_directories()) {
-    for (const char* pattern : {"g++", "g++-*", "*-conda*-linux-gnu-g++"}) {
-      for (const auto& path :
-           directory == "/usr/bin" || directory == "/bin" ? Strings() : context.files.glob(directory, pattern)) {
-        const std::string real = context.files.real_path(path).value_or("");
-        const auto version = contains(file_name(real), "g++") && !contains(file_name(real), "clang")
-                                 ? compiler_version(context, {.path = path}, real)
-                                 : std::nullopt;
-        if (version) compilers.emplace(version->major_part(), path);
-      }
+    if (directory == "/usr/bin" || directory == "/bin") continue;
+    for (const auto& path : context.glob_each(directory, {"g++", "g++-*", "*-conda*-linux-gnu-g++"})) {
+      const std::string real = context.files.real_path(path).value_or("");
+      if (!contains(file_name(real), "g++") || contains(file_name(real), "clang")) continue;
+      if (const auto version = compiler_version(context, {.path = path}, real))
+        compilers.emplace(version->major_part(), path);
     }
   }
   return compilers;
@@ -151,9 +153,31 @@ std::map<int, std::string> probe_other_compilers(const Context& context) {
 
 std::optional<int> default_gcc(const Context& context) {
   const auto path = find_compiler(context, "g++", context.environment.program_directories());
-  const auto version =
-      path ? compiler_version(context, {.path = *path}, context.files.real_path(*path).value_or(*path)) : std::nullopt;
+  const auto version = path ? compiler_version(context, {.path = *path}, context.resolve(*path)) : std::nullopt;
   return version ? std::optional(version->major_part()) : std::nullopt;
+}
+
+void read_compiler_limits(std::string_view host_config, Toolkit& toolkit) {
+  std::string condition;
+  for (const auto& line : lines(replace_all(host_config, "\\\n", " "))) {
+    const auto directive = trim(line, " \t#");
+    if (!trim(line).starts_with('#')) continue;
+    if (directive.starts_with("if") || directive.starts_with("elif")) condition = directive;
+    if (!directive.starts_with("error")) continue;
+    // Other vendors' compilers are tested with the same macros, under messages of their own.
+    if (contains(directive, "unsupported GNU version")) toolkit.newest_gcc = highest_allowed(condition, "__GNUC__");
+    if (contains(directive, "unsupported clang version"))
+      toolkit.newest_clang = highest_allowed(condition, "__clang_major__");
+    if (!contains(directive, "unsupported Microsoft Visual Studio version")) continue;
+    toolkit.oldest_msvc = leading_number(after(join(words(condition), ""), "_MSC_VER<"));
+    toolkit.newest_msvc = highest_allowed(condition, "_MSC_VER");
+  }
+}
+
+std::optional<bool> declared_noexcept(std::string_view math_functions, std::string_view function) {
+  const auto rest = after(math_functions, strf(" {}(double x)", function));
+  if (rest.empty()) return std::nullopt;
+  return !trim(before(rest, ";")).empty();
 }
 
 }  // namespace gpuready

@@ -1,9 +1,5 @@
-#include "base/error.hpp"
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "probe/layers.hpp"
-#include "probe/python/wheels.hpp"
+#include "probe/python/python.hpp"
+#include "probe/toolkit/toolkit.hpp"
 
 namespace gpuready {
 namespace {
@@ -23,15 +19,14 @@ std::optional<Version> embedded_version(const Context& context, const std::strin
 }
 
 std::optional<Version> header_version(const Context& context, const std::string& directory, int major) {
-  Strings paths = context.files.glob(parent_path(directory), "include/cudnn_version*.h");
-  append(paths, context.files.glob(parent_path(directory), "include/cudnn.h"));
+  Strings paths = context.glob_each(parent_path(directory), {"include/cudnn_version*.h", "include/cudnn.h"});
   if (contains(directory, "-linux-gnu")) append(paths, context.files.glob("/usr/include", "cudnn_version.h"));
   return cudnn_header_version(context, paths, major);
 }
 
-/// For a file that does not hold its version: its name, its neighbours, its wheel, and last its header.
+/// Returns the version of a file that does not hold it, from its name, its neighbours, its wheel, and last its header.
 std::optional<Version> version_around(const Context& context, const std::string& path, int major) {
-  const std::string real = context.files.real_path(path).value_or(path);
+  const std::string real = context.resolve(path);
   if (const auto named = version_in_name(real, 3)) return named->first(3);
   for (const auto& part : context.knowledge().cudnn.parts_of({major})) {
     if (auto version = embedded_version(context, join_path(parent_path(real), part_file(part.name, major)), part))
@@ -44,10 +39,10 @@ std::optional<Version> version_around(const Context& context, const std::string&
 }
 
 std::vector<CudnnPartInfo> expected_parts(const Context& context, const Version& version,
-                                          const std::vector<OwningWheel>& wheels) {
+                                          const std::vector<Package>& wheels) {
   auto parts = context.knowledge().cudnn.parts_of(version);
   if (wheels.size() != 1) return parts;
-  for (const auto& line : lines(context.files.read_text(wheels.front().metadata_directory + "/RECORD").value_or(""))) {
+  for (const auto& line : lines(context.text(wheels.front().metadata_directory + "/RECORD"))) {
     const std::string file = file_name(before(line, ","));
     const std::string name(before(after(file, "libcudnn_"), ".so"));
     const bool known = any_of(parts, [&](const CudnnPartInfo& part) { return part.name == name; });
@@ -66,7 +61,7 @@ std::string name_tried(const ProcessImage& process, ProcessImage::Id main, const
   return part_file(part, version.major_part());
 }
 
-/// The CUDA major version in the name or version of the system package.
+/// Returns the CUDA major version in the name or version of the system package.
 std::optional<int> packaged_for(const System& system, int major) {
   for (const auto& [name, version] : system.packages) {
     if (name.starts_with(strf("libcudnn{}-cuda-", major))) return leading_number(after(name, "-cuda-"));
@@ -79,7 +74,7 @@ std::optional<int> packaged_for(const System& system, int major) {
 
 std::optional<Version> cudnn_header_version(const Context& context, const Strings& headers, int major) {
   for (const auto& path : headers) {
-    const std::string text = context.files.read_text(path, 16384).value_or("");
+    const std::string text = context.text(path, 16384);
     const auto number = [&](const char* name) { return leading_number(macro_value(text, name).value_or("")); };
     if (number("CUDNN_MAJOR") == major && number("CUDNN_MINOR")) {
       return Version{major, number("CUDNN_MINOR").value_or(0), number("CUDNN_PATCHLEVEL").value_or(0)};
@@ -104,7 +99,7 @@ void read_cudnn_kernels(const Context& context, Cudnn& cudnn) {
 
 Cudnn describe_cudnn(const Context& context, const System& system, ProcessImage& process, ProcessImage::Id main) {
   const std::string path = process[main].path.value_or("");
-  const std::string real = context.files.real_path(path).value_or(path);
+  const std::string real = context.resolve(path);
   const int major = leading_number(after(file_name(process[main].name), ".so.")).value_or(0);
   const auto wheels = wheels_owning(context, real);
   Cudnn cudnn{.library = process[main], .version = version_around(context, path, major).value_or(Version{major})};
@@ -140,9 +135,9 @@ SystemCudnn probe_system_cudnn(const Context& context, const System& system, con
     if (process[id].path) result.loaded.push_back(describe_cudnn(context, system, process, id));
   };
   // The linker writes LD_RUN_PATH into new programs as their RUNPATH, which only LD_LIBRARY_PATH outranks.
-  const Strings run_path = words(context.environment.get("LD_RUN_PATH").value_or(""), ":");
+  const Strings run_path = words(context.variable("LD_RUN_PATH"), ":");
   const Strings library_path = words(context.libraries.library_path().value_or(""), ":;");
-  for (int major = newest_cudnn_sought; major >= oldest_cudnn_sought; --major) {
+  for (int major = newest_cudnn_searched; major >= oldest_cudnn_searched; --major) {
     const std::string name = strf("libcudnn.so.{}", major);
     const auto holds_it = [&](const std::string& directory) {
       return context.files.is_file(join_path(directory, name));
@@ -157,7 +152,7 @@ SystemCudnn probe_system_cudnn(const Context& context, const System& system, con
   if (!result.loaded.empty()) return result;
 
   Strings directories = toolkit_library_directories(context);
-  if (python && python->kind == "conda") directories.push_back(python->prefix + "/lib");
+  if (python && python->kind == Python::Kind::conda) directories.push_back(python->prefix + "/lib");
   for (const auto& directory : python ? python->directories : Strings())
     directories.push_back(directory + "/nvidia/cudnn/lib");
   for (const auto& directory : directories) {

@@ -1,8 +1,5 @@
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "probe/python/wheels.hpp"
-#include "probe/windows/layers.hpp"
+#include "probe/python/python.hpp"
+#include "probe/toolkit/toolkit.hpp"
 
 namespace gpuready {
 namespace {
@@ -26,9 +23,8 @@ struct Layout {
 };
 
 std::optional<Version> version_around(const Context& context, const Layout& layout, const Cudnn& cudnn, int major) {
-  Strings headers = context.files.glob(layout.root, "include/cudnn_version.h");
-  append(headers, context.files.glob(layout.root, "include/cudnn.h"));
-  append(headers, context.files.glob(layout.root, "include/*/cudnn_version.h"));
+  const Strings headers =
+      context.glob_each(layout.root, {"include/cudnn_version.h", "include/cudnn.h", "include/*/cudnn_version.h"});
   auto version = cudnn_header_version(context, headers, major);
   if (!version && cudnn.wheels.size() == 1) version = Version::parse_prefix(cudnn.wheels.begin()->second);
   if (!version && lower(file_name(parent_path(layout.root))) == "cudnn")
@@ -47,11 +43,11 @@ Cudnn describe_cudnn_dll(const Context& context, DllProcess& process, const DllP
   if (!cudnn.version) cudnn.version = version_around(context, layout, cudnn, major).value_or(Version{major});
   if (!cudnn.library.damage.empty()) return cudnn;
 
-  bool needs_zlib = context.knowledge().cudnn.needs_zlibwapi(*cudnn.version);
+  bool needs_zlib = satisfies(*cudnn.version, context.knowledge().cudnn.needs_zlibwapi);
   for (const auto& info : context.knowledge().cudnn.parts_of(*cudnn.version)) {
     const std::string name = strf("cudnn_{}64_{}.dll", info.name, major);
     const auto beside = process.in_directory(parent_path(path), name);
-    // cuDNN 8 asks for its parts by name alone. Whether 9 does is not known, so it is not blamed for PATH.
+    // cuDNN 8 asks for its parts by name alone. Whether 9 does is not known, so for 9 a part beside it counts as found.
     const bool by_path = beside && major >= 9 && process.find(name) == nullptr;
     const auto& dll = process.load(by_path ? *beside : name, by_path ? Search::altered : Search::standard, path);
     cudnn.parts.push_back({dll.library, own_version(dll, major), beside.has_value()});
@@ -73,12 +69,10 @@ Strings cudnn_dll_directories(const Context& context, const std::optional<Python
   for (const auto& root : windows_toolkit_roots(context)) append(directories, toolkit_dll_directories(context, root));
   Strings roots = context.files.glob(context.windows_directory("ProgramFiles"), "NVIDIA/CUDNN/v*");
   append(roots, {context.windows_directory("CUDNN_HOME"), context.windows_directory("CUDNN_PATH"),
-                 context.files.absolute("C:/tools/cuda")});
+                 context.absolute("C:/tools/cuda")});
   std::erase(roots, "");
-  for (const auto& root : roots) {
-    for (const char* place : {"bin", "bin/*", "bin/*/x64"}) append(directories, context.files.glob(root, place));
-  }
-  if (python && python->kind == "conda") directories.push_back(python->prefix + "/Library/bin");
+  for (const auto& root : roots) append(directories, context.glob_each(root, {"bin", "bin/*", "bin/*/x64"}));
+  if (python && python->kind == Python::Kind::conda) directories.push_back(python->prefix + "/Library/bin");
   for (const auto& directory : python ? python->directories : Strings())
     directories.push_back(directory + "/nvidia/cudnn/bin");
   return directories;
@@ -91,7 +85,8 @@ SystemCudnn probe_windows_cudnn(const Context& context, const std::optional<Pyth
     const auto& dll = process.load(name, Search::standard);
     if (dll.library.path) result.loaded.push_back(describe_cudnn_dll(context, process, dll));
   };
-  for (int major = newest_cudnn_sought; major >= oldest_cudnn_sought; --major) load(strf("cudnn64_{}.dll", major), "");
+  for (int major = newest_cudnn_searched; major >= oldest_cudnn_searched; --major)
+    load(strf("cudnn64_{}.dll", major), "");
   if (!result.loaded.empty()) return result;
   for (const auto& directory : cudnn_dll_directories(context, python)) {
     for (const auto& path : context.files.glob(directory, "cudnn64_*.dll"))

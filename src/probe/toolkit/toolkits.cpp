@@ -1,11 +1,7 @@
-#include <algorithm>
-
-#include "base/error.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
+#include "config/node.hpp"
 #include "host/files/directories.hpp"
-#include "probe/toolkit/headers.hpp"
-#include "probe/windows/layers.hpp"
+#include "host/windows/registry.hpp"
+#include "probe/toolkit/toolkit.hpp"
 
 namespace gpuready {
 namespace {
@@ -16,7 +12,7 @@ bool is_for_windows(const Toolkit& toolkit) { return lower(toolkit.nvcc).ends_wi
 
 /// Follows links, and scripts that only hand over to another nvcc, as Debian's /usr/bin/nvcc does.
 std::optional<std::string> real_nvcc(const Context& context, std::string path) {
-  for (int hops = 0; hops < 4; ++hops) {
+  for (int depth = 0; depth < 4; ++depth) {
     const auto real = context.files.real_path(path);
     if (!real || !context.files.is_file(*real)) return std::nullopt;
     path = *real;
@@ -33,37 +29,34 @@ std::optional<std::string> real_nvcc(const Context& context, std::string path) {
 }
 
 /// The version and the list of targets are strings in nvcc, so it need not be run.
-void read_nvcc(const Context& context, Toolkit& toolkit) {
-  try {
-    const auto file = context.files.open(toolkit.nvcc);
-    const bool program = file->read_some(0, 4) == elf_magic;
-    const auto range =
-        (program ? ElfFile(*file).section(".rodata") : std::nullopt).value_or(ElfFile::Range{0, file->size()});
-    const Slice strings(*file, range.offset, std::min(range.size, ByteSource::largest_read));
-    const std::string_view marker = "Cuda compilation tools, release ";
-    if (const auto at = strings.find(marker)) {
-      const std::string release = strings.read_some(*at + marker.size(), 24);
-      toolkit.version = Version::parse_prefix(release);
-      toolkit.nvcc_version = Version::parse_prefix(after(release, ", V"));
-    }
-
-    std::vector<ComputeCapability> targets;
-    const std::string_view start("\0sm_", 4);
-    for (auto at = strings.find(start); at; at = strings.find(start, *at + 1)) {
-      const auto target = ComputeCapability::parse(string_at(strings.read_some(*at, 10), 1));
-      // Every nvcc keeps the string sm_20, long after it dropped that target.
-      if (target && (target->number >= 30 || toolkit.version < Version{9})) add_once(targets, *target);
-    }
-    std::sort(targets.begin(), targets.end());
-    if (targets.size() >= 3) toolkit.targets = targets;
-  } catch (const Error& error) {
-    context.note_unknown(toolkit.nvcc, error.what());
+void read_nvcc(const Context& context, Toolkit& toolkit) try {
+  const auto file = context.files.open(toolkit.nvcc);
+  const bool program = file->read_some(0, 4) == elf_magic;
+  const auto range =
+      (program ? ElfFile(*file).section(".rodata") : std::nullopt).value_or(ElfFile::Range{0, file->size()});
+  const Slice strings(*file, range.offset, std::min(range.size, ByteSource::largest_read));
+  const std::string_view marker = "Cuda compilation tools, release ";
+  if (const auto at = strings.find(marker)) {
+    const std::string release = strings.read_some(*at + marker.size(), 24);
+    toolkit.version = Version::parse_prefix(release);
+    toolkit.nvcc_version = Version::parse_prefix(after(release, ", V"));
   }
+
+  std::vector<ComputeCapability> targets;
+  const std::string_view start("\0sm_", 4);
+  for (auto at = strings.find(start); at; at = strings.find(start, *at + 1)) {
+    const auto target = ComputeCapability::parse(string_at(strings.read_some(*at, 10), 1));
+    // Every nvcc keeps the string sm_20, long after it dropped that target.
+    if (target && (target->number >= 30 || toolkit.version < Version{9})) add_once(targets, *target);
+  }
+  std::sort(targets.begin(), targets.end());
+  if (targets.size() >= 3) toolkit.targets = targets;
+} catch (const Error& error) {
+  context.note_unknown(verbatim(toolkit.nvcc), error.message());
 }
 
 std::optional<Version> stated_version(const Context& context, const std::string& root) {
-  const auto json = join(words(context.files.read_text(root + "/version.json").value_or("")), "");
-  auto version = Version::parse_prefix(after(before(after(json, "\"cuda\":{"), "}"), "\"version\":\""));
+  auto version = Version::parse_prefix(json_or_absent(context.text(root + "/version.json"))["cuda"]["version"].value);
   if (!version)
     version = Version::parse_prefix(after(context.read_value(root + "/version.txt").value_or(""), "CUDA Version"));
   return version ? std::optional(version->first(2)) : std::nullopt;
@@ -72,14 +65,14 @@ std::optional<Version> stated_version(const Context& context, const std::string&
 void read_headers(const Context& context, Toolkit& toolkit) {
   const FileSystem& files = context.files;
   Strings directories = files.glob(toolkit.root, "targets/*/include");
-  directories.push_back(toolkit.origin == "distribution" ? "/usr/include" : toolkit.root + "/include");
+  directories.push_back(toolkit.origin == Toolkit::Origin::distribution ? "/usr/include" : toolkit.root + "/include");
   const auto find = [&](const std::string& name) {
     const auto* directory =
         first_where(directories, [&](const std::string& f) { return files.is_file(join_path(f, name)); });
     return directory == nullptr ? std::string() : join_path(*directory, name);
   };
   const auto read = [&](const std::string& path, std::size_t limit) {
-    return path.empty() ? "" : files.read_text(path, limit).value_or("");
+    return path.empty() ? "" : context.text(path, limit);
   };
 
   auto number = macro_value(read(find("cuda_runtime_api.h"), 32768), "CUDART_VERSION");
@@ -90,11 +83,7 @@ void read_headers(const Context& context, Toolkit& toolkit) {
 
   std::string config = find("crt/host_config.h");
   if (config.empty()) config = find("host_config.h");  // before CUDA 9
-  const CompilerLimits limits = read_compiler_limits(read(config, 65536));
-  toolkit.newest_gcc = limits.newest_gcc;
-  toolkit.newest_clang = limits.newest_clang;
-  toolkit.oldest_msvc = limits.oldest_msvc;
-  toolkit.newest_msvc = limits.newest_msvc;
+  read_compiler_limits(read(config, 65536), toolkit);
   const std::string maths = read(find("crt/math_functions.h"), 1U << 20U);
   for (const auto& clash : context.knowledge().cuda.glibc_clashes()) {
     const auto declared = clash.function.empty() ? std::nullopt : declared_noexcept(maths, clash.function);
@@ -103,7 +92,7 @@ void read_headers(const Context& context, Toolkit& toolkit) {
   // As for the tools, it is nvcc.profile that tells nvcc where to look.
   const bool judged = !is_for_windows(toolkit) || files.exists(parent_path(toolkit.nvcc) + "/nvcc.profile");
   if (judged && find("cuda_runtime.h").empty() && !toolkit.headers_version)
-    toolkit.missing_parts.emplace_back("the CUDA headers");
+    toolkit.missing_parts.emplace_back("cuda_runtime.h");
 }
 
 /// nvcc.profile is what tells nvcc where its tools are. Without one, nothing can be said of them.
@@ -119,14 +108,12 @@ void find_missing_tools(const Context& context, Toolkit& toolkit) {
   }
 }
 
-std::string origin_of(const Context& context, const std::string& root) {
-  if (root == distribution_root || root == "/usr") return "distribution";
+Toolkit::Origin origin_of(const Context& context, const std::string& root) {
+  if (root == distribution_root || root == "/usr") return Toolkit::Origin::distribution;
   if (context.files.is_directory((file_name(root) == "Library" ? parent_path(root) : root) + "/conda-meta"))
-    return "conda";
-  return file_name(parent_path(root)) == "nvidia" && file_name(root).starts_with("cu") &&
-                 !is_within(root, "/opt/nvidia")
-             ? "wheels"
-             : "NVIDIA";
+    return Toolkit::Origin::conda;
+  const bool wheels = file_name(parent_path(root)) == "nvidia" && file_name(root).starts_with("cu");
+  return wheels && !is_within(root, "/opt/nvidia") ? Toolkit::Origin::wheels : Toolkit::Origin::nvidia;
 }
 
 /// NVIDIA's nvcc wheel does not pin the NVVM wheel that it drives.
@@ -137,7 +124,7 @@ std::optional<Version> nvvm_wheel_version(const Context& context, const std::str
   return std::nullopt;
 }
 
-std::optional<Toolkit> describe(const Context& context, const std::string& root, const std::string& nvcc) {
+std::optional<Toolkit> describe_toolkit(const Context& context, const std::string& root, const std::string& nvcc) {
   Toolkit toolkit{.root = root, .origin = origin_of(context, root), .nvcc = nvcc};
   if (!nvcc.empty()) read_nvcc(context, toolkit);
   read_headers(context, toolkit);
@@ -158,7 +145,7 @@ std::optional<Toolkit> describe(const Context& context, const std::string& root,
   if (const std::string directory = root + "/extras/visual_studio_integration/MSBuildExtensions";
       context.files.is_directory(directory))
     toolkit.msbuild_files = directory;
-  if (toolkit.origin == "wheels") toolkit.nvvm_version = nvvm_wheel_version(context, root);
+  if (toolkit.origin == Toolkit::Origin::wheels) toolkit.nvvm_version = nvvm_wheel_version(context, root);
   find_missing_tools(context, toolkit);
   toolkit.compiler = probe_host_compiler(context, nvcc, toolkit.version);
   return toolkit;
@@ -172,7 +159,8 @@ std::optional<std::string> cuda_home(const Context& context) {
 }
 
 Strings usual_roots(const Context& context) {
-  Strings roots = context.environment.known() ? context.files.glob(store_directory(), "cuda-*") : Strings();
+  Strings roots =
+      context.environment.known() ? context.files.glob(store_directory(context.environment), "cuda-*") : Strings();
   if (context.files.is_windows()) {
     append(roots, windows_toolkit_roots(context));
     return roots;
@@ -185,14 +173,14 @@ Strings usual_roots(const Context& context) {
   return roots;
 }
 
-class Finder {
+class ToolkitFinder {
  public:
-  Finder(const Context& context, bool windows) : nvcc_name(windows ? "nvcc.exe" : "nvcc"), context_(context) {}
+  ToolkitFinder(const Context& context, std::string name) : nvcc_name(std::move(name)), context_(context) {}
 
-  /// Null if there is no toolkit there. The pointer lasts until the next call.
+  /// Returns null if there is no toolkit there. The pointer lasts until the next call.
   Toolkit* from_root(const std::string& root) {
     if (Toolkit* toolkit = from_nvcc(root + "/bin/" + nvcc_name)) return toolkit;
-    // Debian's /usr/lib/cuda is a shell of links round its real toolkit.
+    // Debian's /usr/lib/cuda holds only links to its real toolkit.
     if (root == "/usr/lib/cuda") return from_root(distribution_root);
     const auto real = context_.files.real_path(root);
     return real ? add(*real, "") : nullptr;
@@ -211,7 +199,7 @@ class Finder {
     if (auto* known =
             first_where(toolkits, [&](const Toolkit& toolkit) { return context_.files.same_file(toolkit.root, root); }))
       return known;
-    auto toolkit = describe(context_, root, nvcc);
+    auto toolkit = describe_toolkit(context_, root, nvcc);
     return toolkit ? &toolkits.emplace_back(std::move(*toolkit)) : nullptr;
   }
 
@@ -222,15 +210,14 @@ class Finder {
 
 Strings toolkit_library_directories(const Context& context) {
   Strings directories;
-  for (const auto& root : usual_roots(context)) {
-    for (const char* pattern : {"lib64", "lib", "targets/*/lib"})
-      append(directories, context.files.glob(root, pattern));
-  }
+  for (const auto& root : usual_roots(context))
+    append(directories, context.glob_each(root, {"lib64", "lib", "targets/*/lib"}));
   return directories;
 }
 
 std::vector<Toolkit> probe_toolkits(const Context& context, const std::optional<Python>& python) {
-  Finder finder(context, context.files.is_windows() || (python && python->windows && !context.files.is_live()));
+  const bool windows = context.files.is_windows() || (python && python->windows && !context.files.is_live());
+  ToolkitFinder finder(context, windows ? "nvcc.exe" : "nvcc");
   const auto mark = [](Toolkit* toolkit, bool Toolkit::*flag) {
     if (toolkit != nullptr) toolkit->*flag = true;
   };
@@ -247,13 +234,50 @@ std::vector<Toolkit> probe_toolkits(const Context& context, const std::optional<
   if (!context.files.is_windows()) finder.from_nvcc(std::string(distribution_root) + "/bin/nvcc");
   if (!python) return std::move(finder.toolkits);
 
-  if (python->kind == "conda") finder.from_root(python->prefix + (python->windows ? "/Library" : ""));
+  if (python->kind == Python::Kind::conda) finder.from_root(python->prefix + (python->windows ? "/Library" : ""));
   for (const auto& directory : python->directories) {
     for (const auto& root : context.files.glob(directory, "nvidia/cu*")) {
       if (is_digit(file_name(root).back()) || file_name(root) == "cuda_runtime") finder.from_root(root);
     }
   }
   return std::move(finder.toolkits);
+}
+
+Strings windows_toolkit_roots(const Context& context) {
+  Strings roots = context.files.glob(context.windows_directory("ProgramFiles"), "NVIDIA GPU Computing Toolkit/CUDA/v*");
+  Strings variables{"CUDA_PATH", "CUDA_HOME"};
+  for (const auto& release : context.knowledge().cuda.releases())
+    variables.push_back(strf("CUDA_PATH_V{}_{}", release.version.major_part(), release.version.minor_part()));
+  for (const auto& variable : variables) roots.push_back(context.windows_directory(variable));
+  if (const std::string conda = context.windows_directory("CONDA_PREFIX"); !conda.empty())
+    roots.push_back(conda + "/Library");
+  if (context.files.is_live()) {
+    for (const auto& key : RegistryKey("HKLM/SOFTWARE/NVIDIA Corporation/GPU Computing Toolkit/CUDA").children())
+      roots.push_back(from_windows_path(key.text("InstallDir")));
+  }
+  std::erase(roots, "");
+  return roots;
+}
+
+std::string probe_cublas(const Context& context, const std::optional<Version>& cuda) {
+  const CudaTable& table = context.knowledge().cuda;
+  const CudaLibrary* cublas = table.library("libcublas");
+  if (cublas == nullptr) return "";
+  const bool windows = context.files.is_windows();
+  std::vector<Version> versions;
+  for (const auto& release : table.releases()) versions.insert(versions.begin(), release.version);
+  if (cuda) versions.insert(versions.begin(), *cuda);
+  Strings names;
+  for (const auto& version : versions) {
+    if (const auto name = windows ? cublas->dll(version) : cublas->soname(version)) add_once(names, *name);
+  }
+  const ProcessImage process(context.libraries, "", context.platform);
+  for (const auto& name : names) {
+    const auto path =
+        windows ? DllProcess(context, "").load(name, DllProcess::Search::standard).library.path : process.locate(name);
+    if (path) return *path;
+  }
+  return "";
 }
 
 }  // namespace gpuready

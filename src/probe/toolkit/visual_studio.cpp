@@ -1,20 +1,15 @@
 // Reads what vswhere would, which is absent before Visual Studio 2017 and cannot be run under a root.
-#include <algorithm>
-
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
 #include "base/pattern.hpp"
 #include "config/node.hpp"
 #include "host/windows/registry.hpp"
-#include "probe/windows/layers.hpp"
+#include "probe/toolkit/toolkit.hpp"
 
 namespace gpuready {
 namespace {
 
 std::optional<Version> library_floor(const Context& context, const std::string& toolset) {
   static const Pattern complaint(R"(expected CUDA (\d+\.\d+))");
-  const auto match = complaint.first(context.files.read_text(toolset + "/include/yvals_core.h").value_or(""));
+  const auto match = complaint.first(context.text(toolset + "/include/yvals_core.h"));
   return match ? Version::parse(match->groups[0]) : std::nullopt;
 }
 
@@ -35,7 +30,7 @@ Strings modern_roots(const Context& context) {
   if (cache.empty()) cache = context.windows_directory("ProgramData") + "/Microsoft/VisualStudio/Packages";
   Strings roots{context.windows_directory("VSINSTALLDIR")};
   for (const auto& state : files.glob(cache, "_Instances/*/state.json"))
-    roots.push_back(from_windows_path(json_or_absent(files.read_text(state).value_or(""))["installationPath"].value));
+    roots.push_back(from_windows_path(json_or_absent(context.text(state))["installationPath"].value));
   for (const char* variable : {"ProgramFiles", "ProgramFiles(x86)"})
     append(roots, files.glob(context.windows_directory(variable), "Microsoft Visual Studio/*/*"));
   std::erase(roots, "");
@@ -59,9 +54,7 @@ VisualStudio modern_studio(const Context& context, const std::string& root) {
       named >= 2017 && named < 2100 ? named : context.knowledge().windows.toolset(studio.toolsets.back().version).year;
   const bool edition = has(Strings{"Community", "Professional", "Enterprise", "BuildTools"}, file_name(root));
   studio.name = strf("Visual Studio {}{}", year, edition ? " " + file_name(root) : "");
-  Strings directories = files.glob(root, "Common7/IDE/VC/VCTargets");
-  append(directories, files.glob(root, "MSBuild/Microsoft/VC/v1*"));
-  read_integrations(context, directories, studio);
+  read_integrations(context, context.glob_each(root, {"Common7/IDE/VC/VCTargets", "MSBuild/Microsoft/VC/v1*"}), studio);
   return studio;
 }
 
@@ -102,8 +95,7 @@ std::vector<VisualStudio> probe_visual_studios(const Context& context) {
     if (!studio.toolsets.empty() && !any_of(studios, same)) studios.push_back(std::move(studio));
   };
   for (const int release : {10, 11, 12, 14}) keep(classic_studio(context, {release, 0}));
-  for (const auto& root : modern_roots(context))
-    keep(modern_studio(context, normal_path(context.files.absolute(root))));
+  for (const auto& root : modern_roots(context)) keep(modern_studio(context, normal_path(context.absolute(root))));
   std::stable_sort(studios.begin(), studios.end(), [](const VisualStudio& a, const VisualStudio& b) {
     return a.toolsets.back().version < b.toolsets.back().version;
   });
@@ -114,9 +106,8 @@ HostCompiler probe_msvc(const Context& context, const std::string& requested) {
   static const Pattern numbered(R"((?i)^(.*(?:/MSVC/|Visual Studio )(\d+\.[\d.]+))/(?:VC/)?bin/)");
   HostCompiler compiler{.name = "cl.exe", .msvc = true};
   const std::string named = from_windows_path(requested);
-  const Strings directories = !is_absolute(named)
-                                  ? context.environment.program_directories()
-                                  : Strings{context.files.is_directory(named) ? named : parent_path(named)};
+  Strings directories = context.environment.program_directories();
+  if (is_absolute(named)) directories = {context.files.is_directory(named) ? named : parent_path(named)};
   compiler.path = context.find_program(compiler.name, directories).value_or("");
   if (compiler.path.empty()) return compiler;
   compiler.path = normal_path(compiler.path);

@@ -1,8 +1,6 @@
 #include "probe/windows/dll_process.hpp"
 
-#include "base/error.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
+#include "msg/probe.hpp"
 
 namespace gpuready {
 
@@ -64,7 +62,7 @@ std::size_t DllProcess::request(const std::string& name, Search search, const st
   // A file given by its path is loaded even beside another of its name, or after a search for that has failed.
   if (known != by_name_.end() && (!is_absolute(name) || dlls_[known->second].library.path == name))
     return known->second;
-  if (dlls_.size() == most_dlls) throw Error("it loads more than the limit of 4,096 libraries");
+  if (dlls_.size() == most_dlls) throw Error(msg::too_many_dlls());
   Dll dll{.library = locate(name, search, top_directory), .search = search};
   LoadedLibrary& library = dll.library;
   library.needed_by = caller;
@@ -72,7 +70,7 @@ std::size_t DllProcess::request(const std::string& name, Search search, const st
     if (library.path && !context_->knowledge().windows.is_system_library(name))
       dll.file = read_pe(*context_->files.open(*library.path));
   } catch (const Error& error) {
-    library.damage = error.what();
+    library.damage = error.message();
   }
   if (known == by_name_.end() || dlls_[known->second].library.absent()) by_name_[key] = dlls_.size();
   dlls_.push_back(std::move(dll));
@@ -91,7 +89,7 @@ const DllProcess::Dll& DllProcess::load(const std::string& name, Search search, 
     for (const auto& import : imports) {
       Dll& needed = dlls_[request(file_name(import), search, top_directory, dll.library.path.value_or(""))];
       needed.needed_by_linker = std::max<std::optional<Version>>(needed.needed_by_linker, dll.file->linker);
-      if (needed.file && dll.file->wide && !needed.file->wide) needed.library.damage = "it is a 32-bit DLL";
+      if (needed.file && dll.file->wide && !needed.file->wide) needed.library.damage = msg::dll_32_bit();
     }
   }
   return dlls_[top];

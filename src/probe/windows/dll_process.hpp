@@ -1,8 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <map>
-#include <string>
 
 #include "probe/context.hpp"
 
@@ -27,13 +25,13 @@ class DllProcess {
 
   DllProcess(const Context& context, std::string program_directory);
 
-  /// LoadLibrary, with a name or a path. A name that is loaded already is not sought again.
+  /// Simulates LoadLibrary, with a name or a path. A name that is loaded already is not searched for again.
   const Dll& load(const std::string& name, Search search, const std::string& caller = "");
-  /// Null if nothing has asked for it.
+  /// Returns null if nothing has asked for that DLL.
   [[nodiscard]] const Dll* find(const std::string& name) const;
-  /// A file of that name in that directory, whatever its case.
+  /// Returns the file of that name in that directory, whatever its case.
   [[nodiscard]] std::optional<std::string> in_directory(const std::string& directory, const std::string& name) const;
-  /// Whether Windows' own directories are at hand, so that what is not in them is known to be missing.
+  /// Whether Windows' own directories can be read, so that what is not in them is known to be missing.
   [[nodiscard]] bool sees_windows() const { return !system_directories_.empty(); }
   [[nodiscard]] const std::deque<Dll>& dlls() const { return dlls_; }
 

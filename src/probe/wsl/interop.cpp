@@ -1,11 +1,10 @@
 // Windows from inside WSL, through programs that every Windows has. Only their numbers and names are read, which no
 // language translates.
 #include "base/encoding.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "host/process/process.hpp"
-#include "probe/windows/layers.hpp"
-#include "remote/site.hpp"
+#include "msg/probe.hpp"
+#include "probe/gpu/gpus.hpp"
+#include "probe/wsl/wsl.hpp"
+#include "remote/command_runner.hpp"
 
 namespace gpuready {
 namespace {
@@ -19,7 +18,7 @@ std::optional<std::string> system_directory(const Context& context) {
   return program ? std::optional(parent_path(*program)) : std::nullopt;
 }
 
-/// From a line such as "    CurrentBuildNumber    REG_SZ    19045".
+/// Returns the value in a line such as "    CurrentBuildNumber    REG_SZ    19045".
 std::string registry_value(const std::string& listing, const std::string& name) {
   for (const auto& line : lines(listing)) {
     const Strings parts = words(line);
@@ -28,10 +27,12 @@ std::string registry_value(const std::string& listing, const std::string& name) 
   return "";
 }
 
-std::optional<std::string> profile_directory(const Context& context, const Site& here, const std::string& system32) {
+std::optional<std::string> profile_directory(const Context& context, const CommandRunner& here,
+                                             const std::string& system32) {
   // With /u it writes UTF-16, and not the legacy code page. Unlike echo, set never takes the value for a command.
   const ProcessResult result = here.run({system32 + "/cmd.exe", "/u", "/d", "/c", "set", "USERPROFILE"});
-  const std::string path = from_windows_path(field(decode_text(result.output), "USERPROFILE", '=').value_or(""));
+  const std::string path =
+      from_windows_path(field(decode_text(result.output, encoding::utf16le), "USERPROFILE", '=').value_or(""));
   for (const auto& [point, letter] : windows_mounts(context)) {
     if (lower(path).starts_with(letter + ":/") && context.files.is_directory(point + path.substr(2)))
       return point + path.substr(2);
@@ -39,14 +40,14 @@ std::optional<std::string> profile_directory(const Context& context, const Site&
   return std::nullopt;
 }
 
-std::vector<Host> ask_nvidia_smi(const Context& context, const Site& here, const std::string& system32) {
+std::vector<Host> ask_nvidia_smi(const Context& context, const CommandRunner& here, const std::string& system32) {
   const auto program = context.find_program(
       "nvidia-smi.exe", {system32, parent_path(parent_path(system32)) + "/Program Files/NVIDIA Corporation/NVSMI"});
   if (!program) return {};
   const ProcessResult result =
       here.run({*program, "--query-gpu=pci.bus_id,pci.device_id,driver_version,driver_model.current,memory.total,name",
                 "--format=csv,noheader,nounits"});
-  Host host{"Windows", std::vector<Gpu>()};
+  Host host{Host::Kind::windows, std::vector<Gpu>()};
   for (const auto& line : result.succeeded() ? lines(decode_text(result.output)) : Strings()) {
     Strings columns = split(line, ",");
     for (auto& column : columns) column = std::string(trim(column));
@@ -61,28 +62,29 @@ std::vector<Host> ask_nvidia_smi(const Context& context, const Site& here, const
     host.gpus->push_back(std::move(gpu));
   }
   if (!host.gpus->empty()) return {host};
-  context.note_unknown("the GPUs of Windows", "nvidia-smi.exe: " + complaint_of(result));
+  context.note_unknown(msg::windows_gpus(),
+                       msg::program_failed({.program = "nvidia-smi.exe", .reason = describe_failure(result)}));
   return {};
 }
 
 }  // namespace
 
-Interop ask_windows(const Context& context, bool live, std::chrono::milliseconds limit) {
-  const Site here("", limit);
+Interop ask_windows(const Context& context, const ProbeOptions& options, std::chrono::milliseconds limit) {
+  const CommandRunner here(context.environment, "", limit);
   const auto system32 = system_directory(context);
   const ProcessResult listing =
       system32 ? here.run({*system32 + "/reg.exe", "query", R"(HKLM\SOFTWARE\Microsoft\Windows NT\CurrentVersion)"})
                : ProcessResult();
   Interop found{leading_number(registry_value(listing.output, "CurrentBuildNumber"))};
   if (!found.build) {
-    context.note_unknown("the Windows host", "its programs cannot be started from here; interop may be off");
+    context.note_unknown(msg::the_windows_host(), msg::interop_off());
     return found;
   }
   found.windows = Windows{.edition = printable(registry_value(listing.output, "EditionID")),
                           .server = registry_value(listing.output, "InstallationType") == "Server"};
   if (const auto profile = profile_directory(context, here, *system32))
     found.windows->wsl.settings = read_wsl_settings(context, *profile);
-  if (live) found.hosts = ask_nvidia_smi(context, here, *system32);
+  if (options.live) found.hosts = ask_nvidia_smi(context, here, *system32);
   return found;
 }
 

@@ -1,7 +1,8 @@
-#include "base/list.hpp"
-#include "base/path.hpp"
+#include "probe/wsl/wsl.hpp"
+
 #include "config/ini.hpp"
-#include "probe/layers.hpp"
+#include "host/windows/registry.hpp"
+#include "msg/probe.hpp"
 
 namespace gpuready {
 namespace {
@@ -19,10 +20,9 @@ Strings linux_driver_files(const Context& context) {
   };
   // A Linux driver's libraries carry its version in their names. The toolkit's stubs and WSL's own do not.
   for (const auto& directory : context.libraries.default_directories(context.platform)) {
-    for (const char* pattern : {"libcuda.so.*", "libnvidia-ml.so.*", "nvidia/current/libcuda.so.*"}) {
-      for (const auto& path : context.files.glob(directory, pattern)) {
-        if (version_in_name(path, 2).value_or(Version()).major_part() > 100) consider(path);
-      }
+    for (const auto& path :
+         context.glob_each(directory, {"libcuda.so.*", "libnvidia-ml.so.*", "nvidia/current/libcuda.so.*"})) {
+      if (version_in_name(path, 2).value_or(Version()).major_part() > 100) consider(path);
     }
   }
   if (!found.empty()) consider("/usr/bin/nvidia-smi");
@@ -33,7 +33,7 @@ Strings linux_driver_files(const Context& context) {
 
 std::map<std::string, std::string> windows_mounts(const Context& context) {
   std::map<std::string, std::string> mounts;
-  for (const auto& line : lines(context.files.read_text("/proc/mounts").value_or(""))) {
+  for (const auto& line : lines(context.text("/proc/mounts"))) {
     const Strings fields = words(line);
     if (fields.size() < 4 || fields[1] == "/" || is_within(fields[1], "/usr/lib/wsl")) continue;
     if (fields[2] != "drvfs" && fields[2] != "virtiofs" && !contains(fields[3], "aname=drvfs")) continue;
@@ -53,10 +53,10 @@ std::optional<Wsl> probe_wsl(const Context& context, const System& system) {
       !files.exists("/run/WSL")) {
     return std::nullopt;
   }
-  const IniFile config(files.read_text("/etc/wsl.conf", 65536).value_or(""));
-  const std::string meminfo = files.read_text("/proc/meminfo").value_or("");
+  const IniFile config(context.text("/etc/wsl.conf", 65536));
+  const std::string meminfo = context.text("/proc/meminfo");
   Wsl wsl{.version = contains(system.kernel, "Microsoft") && !contains(system.kernel, "WSL2") ? 1 : 2,
-          .distribution = context.environment.get("WSL_DISTRO_NAME").value_or(""),
+          .distribution = context.variable("WSL_DISTRO_NAME"),
           .has_lib_directory = !files.glob("/usr/lib/wsl/lib", "lib*").empty(),
           .has_libcuda = has_libcuda,
           .gpu_disabled = config.flag("gpu.enabled") == false,
@@ -65,10 +65,49 @@ std::optional<Wsl> probe_wsl(const Context& context, const System& system) {
           .memory = meminfo_bytes(meminfo, "MemTotal"),
           .swap = meminfo_bytes(meminfo, "SwapTotal")};
   if (files.exists("/dev/dxg") || !system.kernel.empty()) wsl.has_dxg = files.exists("/dev/dxg");
-  const std::string here = native::current_directory();
+  const std::string here = context.environment.directory();
   for (const auto& entry : windows_mounts(context)) {
     wsl.windows_mounts.push_back(entry.first);
     if (files.is_live() && is_within(here, entry.first)) wsl.project_on_windows = here;
+  }
+  return wsl;
+}
+
+WslSettings read_wsl_settings(const Context& context, const std::string& profile) {
+  const std::string file = join_path(profile, ".wslconfig");
+  if (const auto text = context.files.read_text(file, 65536)) return read_wslconfig(file, *text);
+  if (!context.files.exists(file + ".txt")) return {};
+  return {.faults = {{{file + ".txt"}, msg::wslconfig_txt()}}};
+}
+
+// The registry says what `wsl --list` would, in no language, and starts nothing.
+WslInstall probe_wsl_install(const Context& context) {
+  constexpr std::uint64_t wsl2_flag = 0x8;
+  constexpr std::uint64_t being_installed = 3;
+  constexpr std::uint64_t being_removed = 4;
+  const std::string lxss = "/SOFTWARE/Microsoft/Windows/CurrentVersion/Lxss";
+  const RegistryKey user("HKCU" + lxss);
+  WslInstall wsl{.version = Version::parse(RegistryKey("HKLM" + lxss + "/MSI").text("Version")),
+                 .distributions = std::vector<WslDistribution>(),
+                 .settings = read_wsl_settings(context, context.windows_directory("USERPROFILE"))};
+  for (const auto& key : user.children()) {
+    const std::string name = key.text("DistributionName");
+    const auto state = key.number("State");
+    wsl.has_desktop_distribution |= name == "docker-desktop";
+    if (name.empty() || name.starts_with("docker-desktop") || state == being_installed || state == being_removed)
+      continue;
+    wsl.distributions->push_back({name, (key.number("Flags").value_or(wsl2_flag) & wsl2_flag) != 0 ? 2 : 1,
+                                  lower(key.name()) == lower(user.text("DefaultDistribution"))});
+  }
+  // The package brings its kernel. The WSL that is built in has one only after an update of its own.
+  const std::string system32 = context.windows_directory("SystemRoot") + "/System32";
+  const FileSystem& files = context.files;
+  if (wsl.version || files.exists(context.windows_directory("LOCALAPPDATA") + "/Microsoft/WindowsApps/wsl.exe") ||
+      files.exists(context.windows_directory("ProgramFiles") + "/WSL") ||
+      files.exists(system32 + "/lxss/tools/kernel")) {
+    wsl.has_kernel = true;
+  } else if (files.is_directory(system32 + "/lxss/tools")) {
+    wsl.has_kernel = false;
   }
   return wsl;
 }

@@ -8,13 +8,14 @@
  * @property {string} format
  * @property {string[]} gpus
  * @property {string | null} compared_with
- * @property {string} selection
+ * @property {string | null} selection
  * @property {number | null} span_ns
  * @property {Activity[]} overview
  * @property {Finding[]} findings
  * @property {TableData[]} tables
  * @property {Record<string, string>} short_names
  * @property {TimelineData | null} timeline
+ * @property {Record<string, string[]>} messages By id: one pattern, or the singular and the plural.
  */
 
 /**
@@ -69,6 +70,7 @@
 /**
  * Parallel arrays, sorted by start. When the timeline is aggregated, an entry is a bin, named after its longest event.
  * @typedef {object} LaneData
+ * @property {number | null} gpu Null for a lane of the CPU.
  * @property {string} group
  * @property {string} label
  * @property {number[]} start
@@ -81,13 +83,13 @@
  * @property {number[]} [busy] Percent of the bin.
  */
 
-/** `id` names a colour in the style sheet. */
+/** `id` names a colour in the style sheet, and `label` a message. */
 const KINDS = [
-  { id: "kernels", label: "Kernel", onGpu: true },
-  { id: "copies", label: "Copy or memset", onGpu: true },
-  { id: "graphs", label: "Graph", onGpu: true },
-  { id: "api", label: "API call", onGpu: false },
-  { id: "nvtx", label: "NVTX range", onGpu: false },
+  { id: "kernels", label: "page_kind_kernel", onGpu: true },
+  { id: "copies", label: "page_kind_copy", onGpu: true },
+  { id: "graphs", label: "page_kind_graph", onGpu: true },
+  { id: "api", label: "page_kind_api", onGpu: false },
+  { id: "nvtx", label: "page_kind_nvtx", onGpu: false },
 ];
 
 /** @typedef {(name: string) => string} Shortener */

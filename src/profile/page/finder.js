@@ -27,7 +27,7 @@ class Finder {
   /** @param {boolean[] | null} matching For each name; null ends the search. */
   match(matching) {
     this.matches = matching ? this.timeline.layout.marksWhere((lane, index) => matching[lane.name[index]]) : [];
-    byId("found").textContent = matching ? `${formatCount(this.matches.length)} found` : "";
+    byId("found").textContent = matching ? say("page_found", { count: this.matches.length }) : "";
     this.timeline.highlights.matching = matching;
     this.timeline.repaint();
   }
@@ -38,7 +38,7 @@ class Finder {
     if (count === 0) return;
     const current = this.matches.findIndex((mark) => sameMark(mark, this.timeline.highlights.selected));
     const at = current < 0 && direction < 0 ? count - 1 : (current + direction + count) % count;
-    byId("found").textContent = `${formatCount(at + 1)} of ${formatCount(count)}`;
+    byId("found").textContent = say("page_match_position", { position: at + 1, count });
     this.timeline.reveal(this.matches[at]);
   }
 

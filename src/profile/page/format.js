@@ -32,15 +32,6 @@ function formatNumber(value) {
   return Math.abs(value) < 1 ? String(Number(value.toPrecision(3))) : DECIMALS.format(value);
 }
 
-/**
- * @param {number} count
- * @param {string} one
- * @param {string} [many]
- */
-function counted(count, one, many = `${one}s`) {
-  return `${formatCount(count)} ${count === 1 ? one : many}`;
-}
-
 /** @param {number} value */
 function threeFigures(value) {
   return Math.abs(value) >= 99.95 ? formatCount(value) : value.toFixed(Math.abs(value) >= 9.995 ? 1 : 2);
@@ -95,7 +86,7 @@ function formatPercent(percent) {
 
 /** @param {number} percent A change in time, so negative is faster. */
 function describeChange(percent) {
-  if (Math.abs(percent) < 0.05) return { text: "no change", tone: "quiet" };
+  if (Math.abs(percent) < 0.05) return { text: say("page_no_change"), tone: "quiet" };
   const size = formatPercent(Math.abs(percent));
   return percent < 0 ? { text: `−${size}`, tone: "faster" } : { text: `+${size}`, tone: "slower" };
 }

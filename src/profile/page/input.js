@@ -122,10 +122,10 @@ function bindMinimap(view) {
 async function copyRange() {
   try {
     await navigator.clipboard.writeText(byId("range").textContent ?? "");
-    byId("copy-range").textContent = "Copied";
+    byId("copy-range").textContent = say("page_copied");
   } catch {
     getSelection()?.selectAllChildren(byId("range"));
-    byId("copy-range").textContent = "Press Ctrl+C";
+    byId("copy-range").textContent = say("page_press_to_copy");
   }
 }
 

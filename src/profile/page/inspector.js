@@ -30,25 +30,25 @@ class Inspector {
     const start = formatInstant(lane.start[index], Math.max(duration / 10, 1));
     if (lane.count && lane.busy) {
       return [
-        ["Busy", `${lane.busy[index] || "<1"}% of ${formatTime(duration)}`],
-        ["Start", start],
-        ["Events that start here", formatCount(lane.count[index])],
+        [say("page_busy"), say("page_busy_share", { percent: lane.busy[index] || "<1", time: formatTime(duration) })],
+        [say("page_start"), start],
+        [say("page_events_in_bin"), formatCount(lane.count[index])],
       ];
     }
     /** @type {[string, string][]} */
     const facts = [
-      ["Duration", formatTime(duration)],
-      ["Start", start],
+      [say("page_duration"), formatTime(duration)],
+      [say("page_start"), start],
     ];
     const detail = this.data.details[lane.detail?.[index] ?? -1];
-    if (detail) facts.push(["Size", detail]);
+    if (detail) facts.push([say("page_size"), detail]);
     return facts;
   }
 
   /** @param {Mark} mark */
   heading(mark) {
     const kind = kindOf(mark);
-    const what = this.data.aggregated ? "Longest in this bin" : kind.label;
+    const what = this.data.aggregated ? say("page_longest_in_bin") : say(kind.label);
     return [
       element("p", { class: "quiet origin" }, swatch(kind.id), `${what} · ${mark.lane.label} · ${mark.lane.group}`),
       element("p", { class: "event-name" }, this.title(mark)),
@@ -85,7 +85,7 @@ class Inspector {
    * @param {Mark[]} linked
    */
   links(mark, linked) {
-    const heading = kindOf(mark).onGpu ? "Launched by" : "Launched";
+    const heading = kindOf(mark).onGpu ? say("page_launched_by") : say("page_launched");
     const buttons = linked.slice(0, MOST_LINKS_LISTED).map((other) => {
       const title = element("span", {}, this.title(other));
       return button({}, () => this.follow(other), swatch(kindOf(other).id), title, icon("right"));
@@ -96,7 +96,7 @@ class Inspector {
       { class: "links", role: "group", "aria-label": heading },
       element("p", { class: "quiet" }, heading),
       ...buttons,
-      rest > 0 ? element("p", { class: "quiet" }, `and ${formatCount(rest)} more`) : null,
+      rest > 0 ? element("p", { class: "quiet" }, say("page_and_more", { count: rest })) : null,
     );
   }
 
@@ -108,8 +108,8 @@ class Inspector {
     const panel = byId("details");
     if (!mark) {
       const hint = this.data.aggregated
-        ? "Click a bar to see what ran in it. Then scroll to zoom, and drag to move."
-        : "Click an event to see what it is and which call launched it. Then scroll to zoom, and drag to move.";
+        ? say("page_click_bar")
+        : say("page_click_event");
       panel.replaceChildren(element("p", { class: "quiet hint" }, hint));
       byId("spoken").textContent = "";
       return;
@@ -118,19 +118,19 @@ class Inspector {
     const facts = this.facts(mark);
     if (linked.length && kindOf(mark).onGpu) {
       const delay = stretchOf(mark).from - stretchOf(linked[0]).from;
-      if (delay >= 0) facts.push(["From call to start", formatTime(delay)]);
+      if (delay >= 0) facts.push([say("page_launch_delay"), formatTime(delay)]);
     }
     const about = element("div", {}, ...this.heading(mark), this.factList(facts));
     const name = this.data.names[mark.lane.name[mark.index]];
     if (name !== this.title(mark)) {
       const whole = element("code", { class: "whole-name" }, name);
-      about.append(element("details", {}, element("summary", { class: "quiet" }, "Whole name"), whole));
+      about.append(element("details", {}, element("summary", { class: "quiet" }, say("page_whole_name")), whole));
     }
     panel.replaceChildren(about, ...(linked.length ? [this.links(mark, linked)] : []));
 
-    const spoken = [this.title(mark), kindOf(mark).label, mark.lane.label, mark.lane.group];
+    const spoken = [this.title(mark), say(kindOf(mark).label), mark.lane.label, mark.lane.group];
     spoken.push(...facts.map((fact) => fact.join(" ")));
-    if (linked.length) spoken.push(`Enter goes to ${kindOf(mark).onGpu ? "its launch call" : "the work it launched"}`);
+    if (linked.length) spoken.push(say(kindOf(mark).onGpu ? "page_enter_to_call" : "page_enter_to_work"));
     byId("spoken").textContent = `${spoken.join(". ")}.`;
   }
 }

@@ -103,7 +103,7 @@ class Layout {
    * @param {boolean} aggregated
    */
   add(lane, aggregated) {
-    const opensGroup = lane.group !== this.bands[this.bands.length - 1]?.lane.group;
+    const opensGroup = lane.gpu !== this.bands[this.bands.length - 1]?.lane.gpu;
     if (opensGroup) this.height += GROUP_HEIGHT;
     const rows = aggregated ? [lane.start.map((_, index) => index)] : packRows(lane);
     const height = aggregated ? 26 : rows.length > 2 ? 17 : 22;

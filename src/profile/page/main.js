@@ -5,6 +5,7 @@
 function main() {
   /** @type {Profile} */
   const profile = JSON.parse(byId("data").textContent ?? "");
+  Object.assign(MESSAGES, profile.messages);
   const shorten = shortenerOf(profile);
   /** @type {Timeline | null} */
   let timeline = null;

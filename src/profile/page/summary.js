@@ -3,25 +3,28 @@
 "use strict";
 
 const ACTIVITY_MEANINGS = {
-  kernels: "code running on the GPU",
-  copies: "moving or filling memory",
-  graphs: "GPU work launched as one graph",
-  api: "the CPU inside CUDA calls",
-  idle: "the GPU had nothing to do",
+  kernels: "page_activity_kernels",
+  copies: "page_activity_copies",
+  graphs: "page_activity_graphs",
+  api: "page_activity_api",
+  idle: "page_activity_idle",
 };
+
+const SEVERITY_NAMES = { error: "page_error", warning: "page_warning", note: "page_note" };
 
 /** @param {Profile} profile */
 function showHeading(profile) {
-  document.title = `${profile.title} · gpuready report`;
+  document.title = `${profile.title} · ${say("page_title")}`;
   byId("title").textContent = profile.title;
   const gpus = [...new Set(profile.gpus)].filter(Boolean).map((name) => {
     const count = profile.gpus.filter((other) => other === name).length;
     return count > 1 ? `${count} × ${name}` : name;
   });
-  const plain = [profile.format, ...gpus, profile.span_ns ? `${formatTime(profile.span_ns)} long` : ""];
+  const length = profile.span_ns ? say("page_length", { time: formatTime(profile.span_ns) }) : "";
+  const plain = [profile.format, ...gpus, length];
   const notable = [
-    profile.selection && `Only ${profile.selection}`,
-    profile.compared_with && `Compared with ${profile.compared_with}`,
+    profile.selection && say("page_only", { selection: profile.selection }),
+    profile.compared_with && say("page_compared_with", { name: profile.compared_with }),
   ];
   for (const fact of plain) if (fact) byId("facts").append(element("li", {}, fact));
   for (const fact of notable) if (fact) byId("facts").append(element("li", { class: "notable" }, fact));
@@ -33,7 +36,8 @@ function showHeading(profile) {
  */
 function activityItem(activity, fullBar) {
   const { id, label, ns, calls, share, before_ns: before } = activity;
-  const meaning = [calls === null ? "" : counted(calls, "call"), ACTIVITY_MEANINGS[id]].filter(Boolean).join(" · ");
+  const howMany = calls === null ? "" : say("page_calls", { count: calls });
+  const meaning = [howMany, say(ACTIVITY_MEANINGS[id])].filter(Boolean).join(" · ");
   const item = element(
     "li",
     { class: id },
@@ -47,7 +51,7 @@ function activityItem(activity, fullBar) {
     const verdict = change && element("strong", { class: change.tone }, change.text);
     item.append(
       meter(before / fullBar, "before"),
-      element("span", { class: "was quiet" }, `was ${formatTime(before)} `, verdict),
+      element("span", { class: "was quiet" }, say("page_was", { time: formatTime(before) }), " ", verdict),
     );
   }
   return item;
@@ -62,8 +66,8 @@ function showOverview({ overview, span_ns: span }) {
   if (!span) return;
   // With several GPUs, a time is their sum and its share is their mean.
   const gpus = Math.max(1, ...overview.map(({ ns, share }) => (share ? Math.round(ns / (share * span)) : 1)));
-  const whole = gpus > 1 ? `${formatTime(span)} on each of ${gpus} GPUs` : formatTime(span);
-  byId("overview-note").textContent = `Shares are of ${whole}. Overlapping work counts in full, so they can pass 100%.`;
+  const note = gpus > 1 ? "page_shares_of_gpus" : "page_shares";
+  byId("overview-note").textContent = say(note, { time: formatTime(span), gpus });
 }
 
 /**
@@ -81,18 +85,19 @@ function withCode(text) {
 function findingItem({ severity, summary, evidence, fix }, position) {
   /** @type {(lines: string[]) => HTMLElement[]} */
   const paragraphs = (lines) => lines.map((line) => element("p", {}, ...withCode(line)));
+  const advice = element("h3", {}, say("page_what_to_try"));
   const item = element(
     "details",
     { class: `finding ${severity}` },
     element(
       "summary",
       {},
-      element("span", { class: "badge" }, severity),
+      element("span", { class: "badge" }, say(SEVERITY_NAMES[severity])),
       element("span", {}, ...withCode(summary)),
       icon("right"),
     ),
     element("div", { class: "evidence quiet" }, ...paragraphs(evidence)),
-    fix.length ? element("div", { class: "fix" }, element("h3", {}, "What to try"), ...paragraphs(fix)) : null,
+    fix.length ? element("div", { class: "fix" }, advice, ...paragraphs(fix)) : null,
   );
   item.open = position === 0 || severity === "error";
   return item;
@@ -103,6 +108,6 @@ function showFindings(findings) {
   const list = byId("findings-list");
   list.append(...findings.map(findingItem));
   if (findings.length === 0) {
-    list.append(element("p", { class: "quiet" }, "Nothing. gpuready found none of the problems that it looks for."));
+    list.append(element("p", { class: "quiet" }, say("page_no_findings")));
   }
 }

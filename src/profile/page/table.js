@@ -50,8 +50,8 @@ class Table {
 
     this.filter = element("input", {
       type: "search",
-      placeholder: "Filter rows",
-      "aria-label": `Filter ${data.title}`,
+      placeholder: say("page_filter_rows"),
+      "aria-label": say("page_filter_table", { title: data.title }),
       autocomplete: "off",
       spellcheck: "false",
     });
@@ -63,9 +63,10 @@ class Table {
     this.body = element("tbody");
     this.status = element("p", { class: "quiet", role: "status" });
     this.more = button({ class: "more" }, () => this.showMore());
+    const label = say("page_table_label", { title: data.title });
     this.scroller = element(
       "div",
-      { class: "table-scroller", tabindex: "0", role: "group", "aria-label": `${data.title} table` },
+      { class: "table-scroller", tabindex: "0", role: "group", "aria-label": label },
       element(
         "table",
         { "aria-label": data.title },
@@ -83,9 +84,7 @@ class Table {
 
   cutNotice() {
     const { rows, total_rows: total } = this.data;
-    const text =
-      `This page holds the first ${formatCount(rows.length)} of ${formatCount(total)} rows, and sorts and filters ` +
-      "only those. To reach the others, make it again with `--filter`, `--sort` or `--range`.";
+    const text = say("page_table_cut", { rows: rows.length, total });
     return element("p", { class: "notice", role: "note" }, ...withCode(text));
   }
 
@@ -109,11 +108,12 @@ class Table {
       });
       return element("label", {}, box, column.heading);
     });
+    const label = say("page_columns_to_show");
     const menu = element(
       "details",
       { class: "menu" },
-      element("summary", {}, "Columns"),
-      element("div", { class: "popover choices", role: "group", "aria-label": "Columns to show" }, ...choices),
+      element("summary", {}, say("page_columns")),
+      element("div", { class: "popover choices", role: "group", "aria-label": label }, ...choices),
     );
     closeWhenLeft(menu);
     return menu;
@@ -182,15 +182,15 @@ class Table {
     this.scroller.classList.toggle("long", this.limit > FIRST_ROWS);
     this.body.replaceChildren(...rows.slice(0, this.limit).map((row) => this.row(row)));
     if (rows.length === 0 || !this.visible.includes(true)) {
-      const why = rows.length ? "Every column is hidden." : "No row matches the filter.";
+      const why = rows.length ? say("page_no_column") : say("page_no_row");
       const cell = element("td", { class: "empty quiet", colspan: String(this.visible.length) }, why);
       this.body.replaceChildren(element("tr", {}, cell));
     }
-    const all = counted(this.sorted.length, "row");
-    this.status.textContent = query ? `${formatCount(rows.length)} of ${all}` : all;
+    const counts = { matching: rows.length, count: this.sorted.length };
+    this.status.textContent = say(query ? "page_rows_matching" : "page_rows", counts);
     const rest = rows.length - this.limit;
     this.more.hidden = rest <= 0;
-    this.more.textContent = `Show ${formatCount(Math.min(rest, MORE_ROWS))} more`;
+    this.more.textContent = say("page_show_more", { count: Math.min(rest, MORE_ROWS) });
   }
 
   /** @param {Cell[]} row */
@@ -215,7 +215,7 @@ class Table {
     if (kind === "percent") made.append(meter(cell / 100, this.data.id));
     if (kind === "change") made.classList.add(describeChange(cell).tone);
     if (kind === "time") made.title = `${formatNumber(cell)} ns`;
-    if (kind === "bytes") made.title = counted(cell, "byte");
+    if (kind === "bytes") made.title = say("page_bytes", { count: cell });
     return made;
   }
 
@@ -226,7 +226,8 @@ class Table {
     const label = plain ? element("span", { class: "name" }, name) : this.nameToggle(name, short);
     const line = element("div", { class: "name-line" }, label);
     if (this.names.inTimeline(name)) {
-      const attributes = { class: "locate", title: "Show in the timeline", "aria-label": "Show in the timeline" };
+      const title = say("page_locate");
+      const attributes = { class: "locate", title, "aria-label": title };
       line.append(button(attributes, () => this.names.locate(name), icon("locate")));
     }
     return element("th", { scope: "row", class: "is-name" }, line);
@@ -245,7 +246,7 @@ class Table {
       else toggle.closest("tr")?.after(extra);
       toggle.setAttribute("aria-expanded", String(extra.isConnected));
     };
-    const attributes = { class: "name", title: "Show or hide the whole name", "aria-expanded": "false" };
+    const attributes = { class: "name", title: say("page_toggle_name"), "aria-expanded": "false" };
     const toggle = button(attributes, flip, element("span", {}, short), icon("right"));
     return toggle;
   }

@@ -4,12 +4,12 @@
 
 /** @type {Record<string, string>} */
 const TABLE_MEANINGS = {
-  kernels: "Each kernel, with all of its launches added up.",
-  launches: "Each kernel, split by the grid and block that it was launched with.",
-  api: "CUDA calls on the CPU. A long one is often just waiting for the GPU.",
-  copies: "Data moved between the host (CPU) and the device (GPU), and memory filled.",
-  nvtx: "Stretches of time that the program has named with NVTX.",
-  metrics: "What the GPU's hardware counters measured.",
+  kernels: "page_table_kernels",
+  launches: "page_table_launches",
+  api: "page_table_api",
+  copies: "page_table_copies",
+  nvtx: "page_table_nvtx",
+  metrics: "page_table_metrics",
 };
 
 /**
@@ -36,7 +36,7 @@ function showTables(tables, names) {
       panels[index].hidden = index !== chosen;
     });
     if (panels[chosen].hasChildNodes()) return;
-    panels[chosen].append(element("p", { class: "meaning quiet" }, TABLE_MEANINGS[tables[chosen].id] ?? ""));
+    panels[chosen].append(element("p", { class: "meaning quiet" }, say(TABLE_MEANINGS[tables[chosen].id])));
     new Table(tables[chosen], names, panels[chosen]);
   }
 

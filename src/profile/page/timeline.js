@@ -26,9 +26,8 @@ class Timeline {
 
     this.showLabels();
     byId("aggregated").hidden = !data.aggregated;
-    byId("aggregated-why").textContent =
-      `${formatCount(data.events)} events are too many to draw one by one, so each bar stands for ` +
-      `${formatTime(data.bin_ns ?? 0)}, and its height shows how busy that time was.`;
+    const bins = { events: data.events, time: formatTime(data.bin_ns ?? 0) };
+    byId("aggregated-why").textContent = say("page_aggregated_why", bins);
     byId("fit-gpu").hidden = this.layout.gpuWork.from > this.layout.gpuWork.to;
     this.scroller.addEventListener("scroll", () => this.unhover());
     new ResizeObserver(() => this.repaint()).observe(this.scroller);
@@ -49,7 +48,7 @@ class Timeline {
       byId("lane-labels").append(label);
     }
     const kinds = KINDS.filter((_, kind) => this.layout.kinds.has(kind));
-    byId("legend").append(...kinds.map((kind) => element("li", {}, swatch(kind.id), kind.label)));
+    byId("legend").append(...kinds.map((kind) => element("li", {}, swatch(kind.id), say(kind.label))));
   }
 
   paint() {
@@ -75,18 +74,15 @@ class Timeline {
     const { from, to, length } = this.view;
     const unit = timeUnitOf(Math.max(Math.abs(from), Math.abs(to)));
     const ends = [from, to].map((time) => formatInstant(time, length / 100, unit));
-    byId("window").textContent = `Showing ${formatTime(length)}, from ${ends[0]} to ${ends[1]}`;
+    byId("window").textContent = say("page_showing", { length: formatTime(length), from: ends[0], to: ends[1] });
     if (this.data.aggregated) {
       // The option is rounded outwards, so it may take in a little more than the view.
       const events = this.layout.countBinned({ from: from - length / 100, to: to + length / 100 });
       const roughly = formatCount(Number(events.toPrecision(3)));
       byId("range").textContent = rangeOption(from, to);
-      byId("copy-range").textContent = "Copy";
-      byId("range-advice").textContent =
-        events > MOST_DETAILED_EVENTS
-          ? `For single events, zoom in until at most ${formatCount(MOST_DETAILED_EVENTS)} are in view ` +
-            `(now about ${roughly}), and make the page again with`
-          : `To see each of the ${roughly} or so events in view, make the page again with`;
+      byId("copy-range").textContent = say("page_copy");
+      const advice = events > MOST_DETAILED_EVENTS ? "page_zoom_in_first" : "page_use_range";
+      byId("range-advice").textContent = say(advice, { events: roughly, most: MOST_DETAILED_EVENTS });
     }
     this.unhover();
   }

@@ -9,12 +9,12 @@ import os
 import sys
 from typing import List
 
-from adapters import ADAPTERS, Lacks
+from adapters import Lacks, load_adapter
 from checks import convolution, product, say
 
 
 def main(arguments: List[str]) -> None:
-    framework = ADAPTERS[arguments[0]](None if arguments[1] == "cpu" else int(arguments[1]))
+    framework = load_adapter(arguments[1])
     product(framework)
     with contextlib.suppress(Lacks):
         convolution(framework)

@@ -1,6 +1,7 @@
-"""checks.py FRAMEWORK cpu|GPU [FOLDER HEIGHT WIDTH CLASSES EPOCHS]
+"""checks.py FRAMEWORK cpu|GPU [DIRECTORY HEIGHT WIDTH CLASSES EPOCHS]
 
-Checks a framework's arithmetic, or with a folder of images has it train. It speaks as src/verify/check.hpp describes.
+Checks a framework's arithmetic, or with a directory of images has it train.
+Its output is described in src/verify/check.hpp.
 """
 
 import importlib
@@ -10,7 +11,7 @@ import sys
 import time
 from typing import Any, List
 
-from adapters import ADAPTERS, Adapter, FellBack, Lacks
+from adapters import Adapter, FellBack, Lacks, load_adapter
 
 SIDE, CHANNELS, FILTERS, WINDOW = 8, 2, 3, 3
 OUT = SIDE - WINDOW + 1
@@ -36,7 +37,7 @@ def flat(values: Any) -> List[float]:
 def require_place(framework: Adapter, tensor: Any) -> None:
     found = framework.gpu_of(tensor)
     if found != framework.gpu:
-        raise FellBack("the result is on " + ("the CPU" if found is None else "GPU %d" % found))
+        raise FellBack("result_on_cpu" if found is None else "result_on_gpu %d" % found)
 
 
 def compare(framework: Adapter, tensor: Any, expected: List[float]) -> None:
@@ -45,7 +46,7 @@ def compare(framework: Adapter, tensor: Any, expected: List[float]) -> None:
     slack = 0.002 * max(map(abs, expected))
     wrong = sum(not abs(value - right) <= slack for value, right in zip(values, expected))
     if wrong or len(values) != len(expected):
-        raise Wrong("{} of {} values are wrong".format(wrong or len(expected), len(expected)))
+        raise Wrong("values_wrong {} {}".format(wrong or len(expected), len(expected)))
 
 
 def product(framework: Adapter) -> None:
@@ -89,14 +90,14 @@ def gradient_step(framework: Adapter) -> None:
     compare(framework, weights - 0.5 * framework.gradients(loss, [weights], [framework.put([image])])[0], expected)
 
 
-def train(framework: Adapter, folder: str, height: int, width: int, classes: int, epochs: int) -> str:
+def train(framework: Adapter, directory: str, height: int, width: int, classes: int, epochs: int) -> str:
     """One convolution and one dense layer, by SGD with momentum."""
     numpy = importlib.import_module("numpy")
     batch, channels, window = 100, 16, min(5, height, width)
     features = channels * ((height - window) // 2 + 1) * ((width - window) // 2 + 1)
 
     def read(name: str) -> Any:
-        return numpy.fromfile(folder + "/" + name, "uint8")
+        return numpy.fromfile(directory + "/" + name, "uint8")
 
     def put_images(images: Any, start: int) -> Any:
         return framework.put(images[start : start + batch].astype("float32") / 255)
@@ -136,7 +137,7 @@ def train(framework: Adapter, folder: str, height: int, width: int, classes: int
     say("figure", "accuracy %r" % float((numpy.concatenate(found).argmax(1) == read("test-labels")).mean()))
     say("figure", "seconds %r" % seconds)
     say("figure", "cudnn %d" % framework.uses_cudnn())
-    return "with cuDNN" if framework.uses_cudnn() else "without cuDNN"
+    return "with_cudnn" if framework.uses_cudnn() else "without_cudnn"
 
 
 def main(arguments: List[str]) -> None:
@@ -147,7 +148,7 @@ def main(arguments: List[str]) -> None:
     for name, work in training if arguments[2:] else checks:
         say("begin", name)
         try:
-            framework = framework or ADAPTERS[arguments[0]](None if arguments[1] == "cpu" else int(arguments[1]))
+            framework = framework or load_adapter(arguments[1])
             say("pass", work(framework) or "")
         except Lacks as reason:
             say("skip", reason)

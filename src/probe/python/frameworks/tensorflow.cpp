@@ -1,13 +1,9 @@
-#include "base/format.hpp"
-#include "base/list.hpp"
-#include "base/path.hpp"
-#include "probe/python/frameworks/reader.hpp"
-#include "probe/python/packages.hpp"
+#include "probe/python/framework_reader.hpp"
 
 namespace gpuready {
 namespace {
 
-/// What follows `key` in build_info.py: a dictionary or a list of pairs, or plain variables before 2.3.
+/// Returns what follows `key` in build_info.py: a dictionary or a list of pairs, or plain variables before 2.3.
 std::string build_value(const std::string& source, const std::string& key) {
   for (const char* quote : {"'", "\""}) {
     const auto rest = trim(after(source, quote + key + quote), " \n,:");
@@ -17,7 +13,7 @@ std::string build_value(const std::string& source, const std::string& key) {
   return python_value(source, key).value_or(python_value(source, key + "_number").value_or(""));
 }
 
-/// The list that the build was configured with. `compute_90` there means a cubin and PTX.
+/// Returns the code for the list that the build was configured with. `compute_90` there means a cubin and PTX.
 std::optional<DeviceCode> configured_kernels(const std::string& list) {
   DeviceCode code;
   for (const auto& name : words(list, " \n,'\"")) {
@@ -29,24 +25,33 @@ std::optional<DeviceCode> configured_kernels(const std::string& list) {
   return code.empty() ? std::nullopt : std::optional(code);
 }
 
-}  // namespace
+void import_tensorflow_in_windows(FrameworkReader& reader, const std::string& directory) {
+  reader.load_dlls({directory + "/python/_pywrap_tensorflow_internal.pyd"}, reader.like_python);
+  for (const char* stem :
+       {"libcudart", "libcublas", "libcublasLt", "libcufft", "libcurand", "libcusolver", "libcusparse", "libcudnn"}) {
+    const std::string name = reader.library_name(stem);
+    reader.load_first_dll(name, reader.dlls_in(reader.conda_dll_directories, name));
+    reader.open_by_name(stem, 0);
+  }
+}
 
-void read_tensorflow(FrameworkReader& reader) {
+const OwnReader tensorflow_reader("tensorflow", [](FrameworkReader& reader) {
   Framework& facts = reader.facts;
-  const std::string directory = reader.glob("tensorflow_core/python").empty() ? "tensorflow" : "tensorflow_core";
+  const std::string directory = reader.glob({"tensorflow_core/python"}).empty() ? "tensorflow" : "tensorflow_core";
   const std::string info_file = directory + "/python/platform/build_info.py";
   const std::string info = reader.text(info_file);
   const std::string is_cuda = build_value(info, "is_cuda_build");
   if (build_value(info, "is_rocm_build") == "True")
-    return reader.set_build(Framework::Build::rocm, reader.path(info_file));
+    return reader.set_build(Framework::Build::rocm, verbatim(reader.path(info_file)));
   if (is_cuda == "False")
-    return reader.set_build(Framework::Build::cpu, reader.path(info_file) + " says is_cuda_build is False");
+    return reader.set_build(Framework::Build::cpu,
+                            msg::file_says({.file = reader.path(info_file), .setting = "is_cuda_build = False"}));
   if (is_cuda != "True") {
     if (contains(facts.package.name, "-cpu"))
-      reader.set_build(Framework::Build::cpu, "the package is " + facts.package.name);
+      reader.set_build(Framework::Build::cpu, msg::package_is(facts.package.name));
     return;
   }
-  reader.set_build(Framework::Build::cuda, reader.path(info_file));
+  reader.set_build(Framework::Build::cuda, verbatim(reader.path(info_file)));
 
   // From 2.22 build_info.py has no versions, and only the header does.
   const std::string header = reader.text(directory + "/include/third_party/gpus/cuda/cuda_config.h");
@@ -54,13 +59,13 @@ void read_tensorflow(FrameworkReader& reader) {
     // Windows builds give the ends of their DLLs' names: 64_112 and 64_8.
     const std::string value = build_value(info, key);
     const std::string digits(after(value, "64_"));
-    const auto version =
-        digits.size() > 1 ? cuda_of_tag("cu" + digits) : Version::parse_prefix(digits.empty() ? value : digits);
+    auto version = Version::parse_prefix(digits.empty() ? value : digits);
+    if (digits.size() > 1) version = cuda_of_tag("cu" + digits);
     return version ? version : Version::parse_prefix(macro_value(header, macro).value_or(""));
   };
   facts.cuda = stated("cuda_version", "TF_CUDA_VERSION");
   facts.cudnn_wanted = stated("cudnn_version", "TF_CUDNN_VERSION");
-  if (const auto* build = reader.context.knowledge().frameworks.at(facts.id).build_of(facts.release(), facts.cuda)) {
+  if (const auto* build = reader.info.build_of(facts.release(), facts.cuda)) {
     if (!facts.cuda) facts.cuda = build->cuda;
     // The files give cuDNN's major version only, and TensorFlow refuses a minor one older than its own.
     const bool same_major =
@@ -77,18 +82,15 @@ void read_tensorflow(FrameworkReader& reader) {
     if (facts.kernels) facts.kernels_file = reader.path(info_file);
   }
 
-  if (reader.python.windows) return load_tensorflow_dlls(reader, directory);
-  // It opens every library by name from here, so this file's RUNPATH decides. One failure hides every GPU.
+  if (reader.python.windows) return import_tensorflow_in_windows(reader, directory);
+  // TensorFlow opens every library by name from here, so this file's RUNPATH decides. One failure hides every GPU.
   const auto caller =
       reader.open_own(strf("{}/libtensorflow_framework.so.{}", directory, facts.release().major_part()));
-  if (!caller)
-    return reader.context.note_unknown("the libraries of TensorFlow", "libtensorflow_framework was not found");
-  for (const char* stem :
-       {"libcudart", "libcublas", "libcublasLt", "libcufft", "libcusolver", "libcusparse", "libcudnn"}) {
-    reader.open_cuda_library(stem, *caller);
-  }
-  if (facts.release() < Version{2, 12}) reader.open_cuda_library("libcurand", *caller);
-  if (facts.release() >= Version{2, 11}) reader.find_xla_files();
-}
+  if (!caller) return reader.note_unknown_libraries("libtensorflow_framework");
+  reader.open_listed(*caller);
+  if (facts.release() < Version{2, 12}) reader.open_by_name("libcurand", *caller);
+  if (facts.release() >= Version{2, 11}) reader.find_xla_files({"tensorflow/cuda", "jaxlib/cuda"});
+});
 
+}  // namespace
 }  // namespace gpuready

@@ -1,13 +1,11 @@
-#include "base/list.hpp"
-#include "probe/python/frameworks/reader.hpp"
-#include "probe/python/packages.hpp"
+#include "probe/python/framework_reader.hpp"
 
 namespace gpuready {
 namespace {
 
 constexpr const char* global_deps = "torch/lib/libtorch_global_deps.so";
 
-/// The libraries that a stretch of torch/__init__.py names, in order, as in "libcublas.so.*[0-9]".
+/// Returns the libraries that a part of torch/__init__.py names, in order, as in "libcublas.so.*[0-9]".
 Strings named_libraries(std::string_view source) {
   Strings patterns;
   for (const auto& quoted : words(source, "\"'")) {
@@ -33,9 +31,36 @@ void load_global_dependencies(FrameworkReader& reader) {
   for (const auto& pattern : patterns) reader.preload(pattern);
 }
 
-}  // namespace
+void import_torch_in_windows(FrameworkReader& reader) {
+  using Search = DllProcess::Search;
+  const Context& context = reader.context;
+  const Python& python = reader.python;
+  Strings& directories = reader.dlls.added_directories;
+  append(directories, {reader.path("torch/lib"), python.prefix + "/Library/bin", python.home + "/Library/bin",
+                       python.prefix + "/bin"});
+  if (all_of(directories, [&](const std::string& one) { return context.files.glob(one, "cudart64*.dll").empty(); })) {
+    const std::string cuda = reader.facts.cuda.value_or(Version()).first(2).str();
+    std::string root = context.windows_directory("CUDA_PATH_V" + replace_all(cuda, ".", "_"));
+    if (root.empty()) root = context.windows_directory("ProgramFiles") + "/NVIDIA GPU Computing Toolkit/CUDA/v" + cuda;
+    directories.push_back(root + "/bin");
+  }
+  reader.note_if_lost("torch/lib/torch_cuda.dll");
+  for (const auto& directory : {std::string("torch/lib"), python.prefix + "/Library/bin"}) {
+    for (const char* name : {"/torch_cuda_cu.dll", "/torch_cuda.dll"}) reader.read_kernels(directory + name);
+  }
+  // PyTorch loads every DLL of its own, and tries a failed one again with PATH.
+  const DllProcess before_import = reader.dlls;
+  reader.load_dlls({"torch/lib/*.dll"}, Search::restricted);
+  const DllProcess first_try = std::exchange(reader.dlls, before_import);
+  for (const auto& dll : first_try.dlls()) {
+    if (!dll.library.absent()) continue;
+    if (const auto path = DllProcess(before_import).load(dll.library.name, Search::standard).library.path)
+      reader.dlls.load(*path, Search::altered);
+  }
+  reader.load_dlls({"torch/lib/*.dll"}, Search::restricted);
+}
 
-void read_torch(FrameworkReader& reader) {
+const OwnReader torch_reader("torch", [](FrameworkReader& reader) {
   Framework& facts = reader.facts;
   const std::string source = reader.text("torch/version.py");
   const std::string where = reader.path("torch/version.py");
@@ -43,15 +68,16 @@ void read_torch(FrameworkReader& reader) {
   const auto cuda = python_value(source, "cuda");
   facts.cuda = cuda ? Version::parse_prefix(*cuda) : facts.package.cuda;
   if (python_value(source, "hip").value_or("None") != "None")
-    return reader.set_build(Framework::Build::rocm, where + " names a HIP version");
-  if (cuda == "None") return reader.set_build(Framework::Build::cpu, where + " says cuda = None");
-  if (!cuda && facts.package.cpu_only) return reader.set_build(Framework::Build::cpu, "its version ends in +cpu");
+    return reader.set_build(Framework::Build::rocm, msg::names_hip(where));
+  if (cuda == "None")
+    return reader.set_build(Framework::Build::cpu, msg::file_says({.file = where, .setting = "cuda = None"}));
+  if (!cuda && facts.package.cpu_only) return reader.set_build(Framework::Build::cpu, msg::version_is_cpu());
   if (!facts.cuda) return;
-  reader.set_build(Framework::Build::cuda, where);
-  if (reader.python.windows) return load_torch_dlls(reader);
+  reader.set_build(Framework::Build::cuda, verbatim(where));
+  if (reader.python.windows) return import_torch_in_windows(reader);
 
   load_global_dependencies(reader);
-  for (const auto& module : reader.glob("torch/_C.*.so")) reader.open_own(module);
+  for (const auto& module : reader.glob({"torch/_C.*.so"})) reader.open_own(module);
   // conda-forge keeps the libraries in the environment's own lib directory. Some 1.x wheels split the kernels off.
   for (const auto& directory : {std::string("torch/lib"), reader.python.prefix + "/lib"}) {
     if (!reader.open_own(directory + "/libtorch_cuda.so")) continue;
@@ -60,6 +86,7 @@ void read_torch(FrameworkReader& reader) {
     reader.open_own(directory + "/libtorch_cuda_linalg.so");
     break;
   }
-}
+});
 
+}  // namespace
 }  // namespace gpuready

@@ -1,0 +1,148 @@
+// Packages in a conda environment, with conda, mamba or micromamba.
+#include "changes/job.hpp"
+#include "changes/python/exchange.hpp"
+#include "host/files/scratch_directory.hpp"
+
+namespace gpuready {
+namespace {
+
+Strings conda_packages(const std::string& prefix) {
+  return FileSystem().list(prefix + "/conda-meta", "*.json").value_or(Strings());
+}
+
+/// "cuda-nvcc" for cuda-nvcc-12.9.86-hcdd1206_6.json.
+std::string conda_name(const std::string& record) { return record.substr(0, record.rfind('-', record.rfind('-') - 1)); }
+
+/// The base environment also holds the package cache and the other environments.
+Listing list_conda_environment(const std::string& prefix) {
+  return list_environment(prefix, [](const std::string& name) { return name != "pkgs" && name != "envs"; });
+}
+
+/// What has changed since the last record's clone was made.
+Exchange conda_exchange(const Ledger& ledger, const std::string& prefix) {
+  Exchange exchange{.old_packages = parse_installed_packages(ledger.attached("old-packages").value_or("")),
+                    .new_packages = installed_packages(prefix)};
+  exchange.compare(parse_listing(ledger.attached("listing").value_or("")), list_conda_environment(prefix));
+  return exchange;
+}
+
+/// Returns the files of the packages that conda has installed, relative to `root`.
+std::set<std::string> conda_files(const InstalledPackages& packages, const std::string& root) {
+  std::set<std::string> names{"conda-meta/history"};
+  for (const auto& package : packages) {
+    // conda writes its own records last, so a Python package's may be all there is.
+    const std::string metadata = parent_path(package.record);
+    const auto installer = FileSystem().read_text(join_path(root, metadata + "/INSTALLER"));
+    if (!package.from_conda() && trim(installer.value_or("")) != "conda") continue;
+    names.merge(files_of({package}, root));
+    for (const auto& name : package.record.ends_with("/RECORD") ? disk::walk(join_path(root, metadata)) : Strings())
+      names.insert(join_path(metadata, name));
+  }
+  return names;
+}
+
+/// After a kill, anything may have happened in the environment. Only the files of conda's packages count then, and
+/// none if its history shows a later command.
+Exchange interrupted_conda_exchange(const Ledger& ledger, const change::ExchangeRecord& record) {
+  const std::string& prefix = record.root;
+  const std::string clone = join_path(prefix, clone_directory);
+  const std::string history = read_whole(prefix + "/conda-meta/history").value_or("");
+  const std::size_t known =
+      std::min<std::size_t>(FileSystem().status(clone + "/conda-meta/history").size, history.size());
+  for (const auto& line : lines(history.substr(known))) {
+    if (line.starts_with("# cmd:") && !contains(line, join(record.request, " ")))
+      throw Error(msg::conda_used_since({.directory = prefix, .run = run_number(record)}));
+  }
+  Exchange exchange = conda_exchange(ledger, prefix);
+  std::erase_if(exchange.old_files, [old = conda_files(exchange.old_packages, clone)](const auto& entry) {
+    return !entry.second.empty() && !old.contains(entry.first);
+  });
+  // conda renames a file to NAME.c~ before it deletes it.
+  std::erase_if(exchange.new_files, [&, made = conda_files(exchange.new_packages, prefix)](const auto& entry) {
+    return !entry.second.empty() && !made.contains(entry.first) && !exchange.old_files.contains(entry.first) &&
+           !entry.first.ends_with(".c~");
+  });
+  std::erase_if(exchange.new_packages, [&](const InstalledPackage& package) {
+    return !has(exchange.old_packages, package) && !exchange.new_files.contains(package.record);
+  });
+  ledger.attach(ledger.last(), "interrupted", "");
+  return exchange;
+}
+
+}  // namespace
+
+void finish_conda_record(const Ledger& ledger, const change::ExchangeRecord& record) {
+  if (!ledger.attached("new-packages")) interrupted_conda_exchange(ledger, record).attach(ledger, ledger.last());
+  if (ledger.attached("kept")) return;
+  // Only the clone still has the files that conda has removed or replaced.
+  const std::string clone = join_path(record.root, clone_directory);
+  Exchange{.old_files = parse_listing(ledger.attached("old-files").value_or(""))}.keep_old_files(record, clone);
+  disk::remove_tree(clone);
+  ledger.attach(ledger.last(), "kept", "");
+}
+
+bool change::CondaInstall::fetch(const Job& job) const {
+  job.run(concat(job.command, {"--yes", "--download-only"}));
+  return true;
+}
+
+void change::CondaInstall::make(const Job& job) const {
+  const std::string root = FileSystem().real_path(job.path(prefix)).value_or(job.path(prefix));
+  const Listing listing = list_conda_environment(root);
+  job.ledger.record(ScratchRecord{join_path(root, clone_directory)});
+  clone_environment(root, listing);
+  job.ledger.attach(job.ledger.size(), "listing", format_listing(listing));
+  job.ledger.attach(job.ledger.size(), "old-packages", format_packages(installed_packages(root)));
+  const ExchangeRecord record{
+      .by_conda = true, .root = root, .kept = job.ledger.next_name(), .request = {join(arguments, " ")}};
+  job.ledger.record(record);
+  const ProcessResult result = try_tool(job.environment, concat(job.command, {"--yes"}));
+  conda_exchange(job.ledger, root).attach(job.ledger, job.ledger.last());
+  finish_conda_record(job.ledger, record);
+  require_success("conda", result);
+  const Strings present = conda_packages(root);
+  for (const auto& spec : arguments) {
+    const std::string name = spec.substr(0, spec.find_first_of("=<>"));
+    require(spec.starts_with('-') || any_of(present, [&](const std::string& one) { return conda_name(one) == name; }),
+            msg::not_installed_after({.package = name, .tool = "conda"}));
+  }
+}
+
+Messages change::CondaRecord::revert(const Job& job) const {
+  const Strings old = lines(job.ledger.attached("before").value_or(""));
+  const Strings made = lines(job.ledger.attached("after").value_or(""));
+  const Strings now = conda_packages(prefix);
+  if (now.empty()) return {};
+  Strings lost;
+  for (const auto& package : old) {
+    if (has(made, package) || has(now, package)) continue;
+    const std::string name = conda_name(package);
+    const std::string rest = package.substr(name.size() + 1, package.rfind('.') - name.size() - 1);
+    lost.push_back(name + "=" + replace_all(rest, "-", "="));
+  }
+  if (!all_of(now, [&](const std::string& package) { return has(old, package) || has(made, package); })) {
+    require(lost.empty(), msg::conda_changed_since({.directory = prefix, .packages = list_and(verbatim(lost))}));
+    return {msg::conda_packages_stay(prefix)};
+  }
+  const auto restore = [&](const Strings& command) {
+    const Strings options{"--yes", "--no-deps", "--override-channels", "-c", "conda-forge"};
+    require(lost.empty() || try_tool(job.environment, concat(concat(command, options), lost)).succeeded(),
+            msg::conda_cannot_restore(list_and(verbatim(lost))));
+  };
+  const ScratchDirectory scratch(job.environment);
+  restore({conda, "create", "--download-only", "-p", join_path(scratch.path(), "unused")});
+  Strings command{conda, "remove", "--yes", "--force", "-p", prefix};
+  // conda checks its channels' terms of service even for a removal. mamba's remove has no such options.
+  if (!contains(file_name(native::portable_path(conda)), "mamba"))
+    append(command, {"--override-channels", "-c", "conda-forge"});
+  const std::size_t without_names = command.size();
+  for (const auto& package : now) {
+    if (!any_of(old, [&](const std::string& other) { return conda_name(other) == conda_name(package); }))
+      command.push_back(conda_name(package));
+  }
+  if (command.size() > without_names) job.run(command);
+  restore({conda, "install", "-p", prefix});
+  return {};
+}
+
+}  // namespace gpuready

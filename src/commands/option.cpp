@@ -1,0 +1,31 @@
+#include "commands/option.hpp"
+
+#include "base/format.hpp"
+
+namespace gpuready {
+namespace {
+
+Strings values_in(const bool* flag) { return *flag ? Strings{""} : Strings(); }
+Strings values_in(const std::string* text) { return text->empty() ? Strings() : Strings{*text}; }
+Strings values_in(const Strings* list) { return *list; }
+Strings values_in(const Parameter::SetEnum& /*member*/) { return {}; }
+
+template <typename Value>
+Strings values_in(const std::optional<Value>* value) {
+  return *value ? Strings{strf("{}", **value)} : Strings();
+}
+
+}  // namespace
+
+Strings words_of(const Parameters& parameters) {
+  Strings all;
+  for (const auto& parameter : parameters) {
+    for (const auto& value : std::visit([](const auto& member) { return values_in(member); }, parameter.member)) {
+      if (!parameter.is_positional()) all.push_back(parameter.name());
+      if (!parameter.is_flag()) all.push_back(value);
+    }
+  }
+  return all;
+}
+
+}  // namespace gpuready

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "machine/system/packages.hpp"
+
+namespace gpuready {
+
+struct System {
+  FIELDS;
+  bool FIELD(windows);
+  /// Also under WSL, where it is the host's.
+  std::optional<int> FIELD(windows_build, Diff{"windows.build"});
+  /// "Ubuntu 24.04.1 LTS"
+  std::string FIELD(name, Redact::as_title, Diff{"system"});
+  /// The distribution whose packages it takes: "ubuntu", "debian", "rhel", "fedora", or its own id.
+  std::string FIELD(family, Redact::never);
+  std::optional<Version> FIELD(release);
+  std::string FIELD_OR(architecture, "x86_64", Redact::never, Diff{"architecture"});
+  std::string FIELD(kernel, Redact::as_label, Diff{"kernel"});
+  std::optional<Version> FIELD(glibc, Diff{"glibc"});
+  bool FIELD(musl);
+  /// False for a tree that holds no C library, whose system libraries are then unknown.
+  bool FIELD_OR(has_c_library, true);
+  bool FIELD(in_container, Diff{"container"});
+  /// The size of /dev/shm, in a container.
+  std::optional<std::uint64_t> FIELD(shared_memory);
+  /// A Jetson, whose GPU is not on the PCI bus and whose driver comes with the system.
+  bool FIELD(tegra);
+  /// NVIDIA's .run installer put the driver there, so the package manager does not know of it.
+  bool FIELD(driver_from_runfile);
+  bool FIELD(administrator);
+  std::string FIELD(user, Redact::always);
+  /// The variables that affect CUDA. Unknown under --root.
+  std::optional<std::map<std::string, std::string>> FIELD(variables, Redact::as_variables, UnknownIfNull{"variable.*"});
+  /// Where each entry of LD_LIBRARY_PATH leads.
+  std::map<std::string, std::string> FIELD(real_library_directories, StoredAs{"real_library_folders"});
+  /// The installed packages that affect CUDA, with their versions, where dpkg keeps the list. Half-installed ones
+  /// count. The name of one for another architecture ends with that, as in "libnvidia-gl-580:i386".
+  std::map<std::string, std::string> FIELD(packages, Redact::as_label, Diff{"system-package."});
+  /// "noble": the release as apt names it.
+  std::string FIELD(codename, Redact::never);
+  /// Unknown for a paste, and in a snapshot that was taken without it.
+  std::optional<PackageState> FIELD(package_state);
+  /// The directories that an earlier gpuready put on the whole account's LD_LIBRARY_PATH. Only `fix` looks for them.
+  Strings FIELD(account_library_directories);
+
+  [[nodiscard]] std::optional<std::string> variable(const std::string& key) const;
+  [[nodiscard]] std::string toolkit_variable() const;
+};
+
+/// Returns CUDA_HOME or CUDA_PATH: the one that is set, and of two or none the one that the system's tools prefer.
+std::string pick_toolkit_variable(bool windows, bool home_is_set, bool path_is_set);
+
+}  // namespace gpuready

@@ -1,0 +1,90 @@
+#include "msg/plan.hpp"
+#include "plan/stack.hpp"
+
+namespace gpuready {
+namespace {
+
+Message gpus_to_serve(const Situation& situation) {
+  return situation.gpus.size() > 1 ? msg::all_these_gpus() : situation.describe(situation.gpus.front());
+}
+
+}  // namespace
+
+Conflict build_conflict(const Situation& situation, const FrameworkInfo& info, const Goal& goal,
+                        const Rejection& rejection) {
+  using enum Rejection::Reason;
+  const std::string& name = goal.specifiers.empty() ? info.name : goal.text;
+  const std::string platform = situation.machine.wheel_platform();
+  const bool windows = situation.machine.python_is_for_windows();
+  switch (rejection.reason) {
+    case no_build_for_platform:
+      return {msg::no_build_for_platform({.goal = name, .platform = platform}), windows};
+    case platform_not_in_tables:
+      return {msg::platform_not_in_tables({.goal = name, .platform = platform}), windows};
+    case no_code_for_gpu:
+      return {msg::no_build_for_gpu({.goal = name, .gpus = gpus_to_serve(situation)})};
+    case driver_too_old:
+      return {msg::no_build_for_driver(
+          {.driver = situation.describe_driver(),
+           .goal = name,
+           .name = info.name,
+           .needed = driver_needed_for(situation.knowledge, rejection.cuda, situation.driver.platform),
+           .version = rejection.version})};
+    case driver_too_old_for_image:
+      return {msg::no_image_for_driver({.driver = situation.describe_driver(), .goal = name})};
+    case glibc:
+      return {msg::no_build_for_glibc({.glibc = *situation.machine.system.glibc, .goal = name})};
+    case only_in_container:
+      return {.message = msg::only_in_container(name), .wrong_place = true};
+    default:
+      return {msg::no_known_build(goal.text)};
+  }
+}
+
+Conflict companion_conflict(const Situation& situation, const FrameworkInfo& info) {
+  if (info.runs_on.empty()) return {msg::no_build_for_companions(info.name)};
+  return {msg::no_build_for_base({.base = situation.knowledge.frameworks.at(info.runs_on).name, .name = info.name})};
+}
+
+Conflict toolkit_conflict(const Situation& situation, const Request& request, const Stack& stack,
+                          const Rejection& rejection) {
+  using enum Rejection::Reason;
+  const bool pinned = !request.specifiers("toolkit").empty();
+  Message toolkit = pinned ? verbatim(request.goal("toolkit")->text) : msg::the_toolkit();
+  if (!stack.frameworks.empty()) {
+    const FrameworkChoice& first = stack.frameworks.front();
+    if (pinned && rejection.reason == none)
+      return {msg::toolkit_not_for_build(
+          {.cuda = first.cuda, .name = first.info->name, .toolkit = toolkit, .version = first.choice.version})};
+    toolkit = msg::toolkit_for_build(
+        {.cuda = first.cuda, .name = first.info->name, .toolkit = toolkit, .version = first.choice.version});
+  }
+  switch (rejection.reason) {
+    case no_code_for_gpu:
+      return {msg::no_toolkit_for_gpu({.gpus = gpus_to_serve(situation), .toolkit = toolkit})};
+    case no_image:
+      return {msg::no_toolkit_image(toolkit)};
+    case driver_too_old:
+      return {msg::no_toolkit_for_driver({.driver = situation.describe_driver(), .toolkit = toolkit})};
+    case glibc:
+      return {msg::no_toolkit_for_glibc({.glibc = *situation.machine.system.glibc, .toolkit = toolkit})};
+    default:
+      return {msg::no_such_toolkit(toolkit)};
+  }
+}
+
+Conflict cudnn_conflict(const std::string& specifiers, const Version& cuda) {
+  return {msg::no_cudnn({.cuda = cuda, .specifiers = replace_all(specifiers, ".*", "")})};
+}
+
+Conflict environment_conflict(const Situation& situation, const Request& request,
+                              const std::vector<const FrameworkInfo*>& frameworks) {
+  Messages goals;
+  for (const FrameworkInfo* info : frameworks) goals.push_back(verbatim(request.goal(info->id)->text));
+  const auto& python = situation.machine.python;
+  if (!request.python_is_named || !python) return {msg::no_shared_environment(list_and(goals))};
+  return {msg::no_build_for_environment(
+      {.goals = list_and(goals), .prefix = python->prefix, .python = python->version.value_or(Version())})};
+}
+
+}  // namespace gpuready

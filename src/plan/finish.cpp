@@ -1,0 +1,84 @@
+#include "base/list.hpp"
+#include "msg/plan.hpp"
+#include "plan/stages.hpp"
+#include "plan/subjects.hpp"
+#include "plan/system/bare.hpp"
+#include "plan/system/package_manager.hpp"
+
+namespace gpuready {
+namespace {
+
+Verdict too_little_room(const Machine& machine, const Steps& steps) {
+  const Workplace place = workplace_of(machine);
+  // Keyed by the free bytes, which tell disks apart.
+  std::map<std::uint64_t, std::pair<std::uint64_t, Messages>> needs;
+  for (const auto& step : steps) {
+    const auto need = [&](const std::optional<std::uint64_t>& room, const Message& name) {
+      if (!room || step.size == 0) return;
+      needs[*room].first += step.size;
+      add_once(needs[*room].second, name);
+    };
+    const bool in_guest = machine.system.windows && step.where != Step::Where::windows;
+    if (in_guest || step.admin || step.in_image || step.does<change::InstallDistribution>()) {
+      need(place.free_in_system, msg::the_system());
+    } else if (step.does<change::PipInstall, change::PipAdd>()) {
+      need(place.free_in_project, msg::the_python_environment());
+    } else {
+      need(place.free_in_store, verbatim(place.store));
+    }
+  }
+  for (const auto& [room, need] : needs) {
+    if (need.first <= room) continue;
+    return Finding{"system.disk-full",
+                   msg::disk_full(list_and(need.second)),
+                   {msg::disk_space({.free = format_size(room), .needed = format_size(need.first)})},
+                   {remedy::Advice{msg::free_disk_space(format_size(need.first - room))}}};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void finish_steps(const Situation& target, const Request& request, Steps& steps) {
+  const PackageManager packages(target);
+  const auto first = std::find_if(steps.begin(), steps.end(), [](const Step& step) {
+    return step.kind == Step::Kind::download && step.where != Step::Where::windows && !step.in_image;
+  });
+  if (first != steps.end() && !workplace_of(target.machine).has_curl)
+    steps.insert(first, packages.install(msg::install_curl(), {"curl", "ca-certificates"}, {"curl"}));
+  // A new system has no package lists.
+  const auto uses_apt = std::find_if(steps.begin(), steps.end(), [](const Step& step) {
+    return step.does<change::AptInstall, change::RefreshPackages, change::EnableComponents>();
+  });
+  if (uses_apt != steps.end() && uses_apt->does<change::AptInstall>() && target.machine.system.kernel.empty())
+    steps.insert(uses_apt, refresh_packages());
+  append(steps, machine_path_steps(target.machine, steps));
+  packages.unblock_apt(steps);
+  for (auto& step : steps) {
+    if (step.does<change::UnpackArchives>() && !request.mirror.empty()) {
+      change::UnpackArchives unpack = *step.get<change::UnpackArchives>();
+      unpack.mirror = request.mirror;
+      unpack.trust_mirror = request.trust_mirror;
+      step.summary = unpack_archives(target, unpack).summary;
+      step.change = unpack;
+      step.size = 0;  // only the mirror's manifest knows
+    }
+    // A step that apply would refuse, as with a name from an odd machine, is for a person to judge.
+    if (step.change && ((request.as_user && step.admin) || step.change->fault())) step.change.reset();
+  }
+}
+
+void put_blockers_first(const Situation& situation, Plan& plan) {
+  if (const auto full = too_little_room(situation.machine, plan.steps)) plan.blockers.push_back(*full);
+  Steps first;
+  for (const auto& blocker : plan.blockers) {
+    Steps own = plan_steps(situation, blocker.remedies);
+    own.front().summary = msg::clear_blocker(
+        {.blocker = blocker.summary, .evidence = list_of(blocker.evidence), .step = own.front().summary});
+    append(first, own);
+  }
+  for (auto& step : first) step.change.reset();
+  plan.steps.insert(plan.steps.begin(), first.begin(), first.end());
+}
+
+}  // namespace gpuready

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cuda/query.hpp"
+#include "probe/context.hpp"
+
+namespace gpuready {
+
+/// Returns nothing if the kernel cannot be seen.
+std::optional<Kernel> probe_kernel(const Context& context, const System& system);
+/// Returns the driver's libraries, in Linux or in Windows. `kernel` is left to probe_kernel().
+Driver probe_driver_files(const Context& context, const std::optional<Wsl>& wsl);
+Driver probe_windows_driver(const Context& context);
+/// Returns the copy of `name` that the library `caller` would load.
+std::optional<DriverLibrary> locate_driver_library(const Context& context, const ProcessImage& process,
+                                                   const std::string& name, ProcessImage::Id caller = 0);
+/// Adds what the live driver said to the facts from files.
+void merge_live_answers(const DriverAnswer& cuda, const DriverAnswer& nvml, Machine& machine);
+
+}  // namespace gpuready

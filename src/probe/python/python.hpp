@@ -1,0 +1,35 @@
+#pragma once
+
+#include "probe/context.hpp"
+
+namespace gpuready {
+
+/// Returns the environment that `named` points at, or else the active one. Throws Error if `named` is none.
+std::optional<Python> probe_python(const Context& context, const System& system, const std::string& named);
+/// Returns the Pythons that environments can be made from, the one on PATH first.
+std::vector<Interpreter> probe_interpreters(const Context& context);
+std::vector<Framework> probe_frameworks(const Context& context, const System& system, const Python& python);
+/// `machine` holds the other facts from files.
+Workplace probe_workplace(const Context& context, const Machine& machine, const ProbeOptions& options,
+                          std::chrono::milliseconds limit);
+
+/// Returns the environment in `prefix`, if it is laid out for Windows. Its packages are not read.
+std::optional<Python> windows_environment(const Context& context, const std::string& prefix);
+/// Returns that environment's package directories, in import order. `config` is its pyvenv.cfg.
+Strings windows_site_directories(const Context& context, const Python& python, const std::string& config);
+/// Returns the directory of the environment that `python` or else `py` would start.
+std::optional<std::string> default_windows_prefix(const Context& context);
+/// Returns the directories of the Pythons in the registry, newest first.
+Strings registered_pythons();
+
+/// Fills in `packages`, from `directories`.
+void read_packages(const Context& context, Python& python);
+/// Returns the value of a top-level `name = value` or `name: type = value` in Python source, without quotes.
+std::optional<std::string> python_value(std::string_view source, std::string_view name);
+
+/// Returns the wheels of NVIDIA's that a CUDA library's directory belongs to; none if it lies elsewhere.
+std::vector<Package> wheels_owning(const Context& context, const std::string& library_path);
+/// Returns the files that match `pattern` in NVIDIA's wheels: site-packages/nvidia/NAME/lib, or bin in Windows.
+Strings wheel_copies(const Context& context, const Strings& directories, const std::string& pattern, int cuda_major);
+
+}  // namespace gpuready
