@@ -51,7 +51,7 @@ Way way_of(const Situation& situation, const std::vector<Remedy>& remedies) {
   if (const auto* framework = find_remedy<remedy::InstallFramework>(way.remedies))
     judge_framework_way(situation, framework->id, way);
   if (const auto* toolkit = find_remedy<remedy::InstallToolkit>(way.remedies))
-    way.available = choose_toolkit(situation, any_release_of(toolkit->major)).has_value();
+    way.available = choose_toolkit(situation, {.specifiers = any_release_of(toolkit->major)}).has_value();
   return way;
 }
 
@@ -148,7 +148,7 @@ class FixSolver {
     const Machine& machine = situation_.machine;
     const auto present = situation_.toolkit_version();
     if (!present || !machine.cudnns || machine.cudnns->empty()) return false;
-    const int major = toolkit.major.value_or(choose_toolkit(situation_, "").value_or(Version()).major_part());
+    const int major = toolkit.major.value_or(choose_toolkit(situation_).value_or(Version()).major_part());
     return machine.cudnns->front().cuda_major == major && present->major_part() != major;
   }
 

@@ -133,10 +133,11 @@ ToolkitOffers offered_toolkits(const Situation& situation, const ToolkitQuery& q
   return offers;
 }
 
-std::optional<Version> choose_toolkit(const Situation& situation, const std::string& specifiers) {
+std::optional<Version> choose_toolkit(const Situation& situation, ToolkitQuery query) {
+  query.may_keep = false;
   const Situation driven = with_working_driver(situation);
   std::optional<Version> best;
-  for (const auto& choice : offered_toolkits(driven, {.specifiers = specifiers, .may_keep = false}).choices) {
+  for (const auto& choice : offered_toolkits(driven, query).choices) {
     if (!best || rank_release(driven, choice.cuda) > rank_release(driven, *best)) best = choice.cuda;
   }
   return best;

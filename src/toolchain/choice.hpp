@@ -88,7 +88,7 @@ struct ToolkitOffers {
 /// Returns the toolkits that suit the GPUs, the situation's driver and the C library.
 ToolkitOffers offered_toolkits(const Situation& situation, const ToolkitQuery& query);
 /// Returns the newest of those whose PTX the driver can compile, or else the oldest, wherever it would come from.
-std::optional<Version> choose_toolkit(const Situation& situation, const std::string& specifiers);
+std::optional<Version> choose_toolkit(const Situation& situation, ToolkitQuery query = {});
 /// Returns the specifier for any release of a major version, such as "==12.*"; empty without one.
 std::string any_release_of(std::optional<int> major_version);
 bool compiles_for_every_gpu(const Situation& situation, const Version& cuda);

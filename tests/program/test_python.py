@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from rig.host import debian
 from rig.run import doctor, run
 from rig.venv import Venv
 
@@ -73,14 +74,16 @@ def test_a_uv_project_is_used_without_activation_and_fixed_with_uv(tree):
     assert "uv pip install --python " in doctor(*report.arguments, **report.options).fix()
 
 
-def test_conda_sees_the_user_site_first_and_is_fixed_with_conda(tree):
+@pytest.mark.parametrize("host", [("12", "2.36"), ("13", "2.41")])
+def test_conda_sees_the_user_site_first_and_is_fixed_with_conda(tree, host):
     site = "conda/lib/python3.11/site-packages"
     put_torch(tree.write("conda/conda-meta/history").link("conda/lib/python3.1", "python3.11"), site, "2.0")
     tree.write(f"{site}/torch-2.0.dist-info/INSTALLER", "conda")
     put_torch(tree, "home/.local/lib/python3.11/site-packages", "1.0")
     variables = {"CONDA_PREFIX": tree / "conda", "HOME": tree / "home"}
     assert found(doctor("--no-live", env=variables)) == ("conda", ["1.0"])
-    report = doctor("torch", "--gpu", "V100", "--driver", "580", env={**variables, "PYTHONNOUSERSITE": "1"})
+    variables["PYTHONNOUSERSITE"] = "1"
+    report = doctor("torch", "--gpu", "V100", "--driver", "580", env=variables, wrapper=debian(*host))
     assert found(report) == ("conda", ["2.0"])
     assert report.fix().endswith("-c conda-forge pytorch-gpu cuda-version=12")
 

@@ -77,7 +77,7 @@ TEST(Toolkit, SuitsTheGpusTheDriverAndTheCLibrary) {
   const auto toolkit = [](int gpu, const char* driver, const char* glibc) {
     Machine machine = machine_with({gpu}, driver);
     machine.system.glibc = version(glibc);
-    return choose_toolkit(Situation(tables(), machine), "").value_or(Version()).str();
+    return choose_toolkit(Situation(tables(), machine)).value_or(Version()).str();
   };
   EXPECT_EQ(toolkit(89, "535.183.01", "2.39"), "12.2");
   EXPECT_EQ(toolkit(61, "580.95.05", "2.39"), "12.9");

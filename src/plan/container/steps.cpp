@@ -218,8 +218,8 @@ Steps steps_for(const Situation& situation, const remedy::ChooseImage& wanted) {
   }
   // The engine compares even the minor version with the driver's.
   const std::string limit = inside.driver.cuda ? "<=" + inside.driver.cuda->str() : ">=11";
-  auto cuda = wanted.cuda ? choose_toolkit(inside, strf("=={},{}", wanted.cuda->str(), limit)) : std::nullopt;
-  if (!cuda || !situation.knowledge.containers.cuda_image(*cuda, "")) cuda = choose_toolkit(inside, limit);
+  auto cuda = wanted.cuda ? choose_toolkit(inside, {strf("=={},{}", wanted.cuda->str(), limit)}) : std::nullopt;
+  if (!cuda || !situation.knowledge.containers.cuda_image(*cuda, "")) cuda = choose_toolkit(inside, {limit});
   const auto name = cuda ? situation.knowledge.containers.cuda_image(*cuda, wanted.parts) : std::nullopt;
   if (!name) return {manual(msg::no_suitable_image())};
   if (info == nullptr) return {manual(msg::use_image(*name))};

@@ -129,7 +129,7 @@ Steps steps_for(const Situation& situation, const remedy::InstallFramework& want
   const FrameworkInfo& info = situation.knowledge.frameworks.at(wanted.id);
   const Framework* installed = situation.machine.framework(info.id);
   if (installed != nullptr && installed->package.from_conda && !info.conda.empty()) {
-    if (const auto cuda = choose_toolkit(situation, ""))
+    if (const auto cuda = choose_toolkit(situation, {.compiles = false}))
       return {conda_install(situation, msg::install_conda_build(), situation.machine.python->prefix,
                             {info.conda, strf("cuda-version={}", cuda->major_part())})};
   }
