@@ -13,7 +13,7 @@ namespace {
 unsigned byte_at(std::string_view text, std::size_t index) { return static_cast<unsigned char>(text[index]); }
 
 /// Returns the length of the valid UTF-8 character that starts `text`, or 0.
-std::size_t character_length(std::string_view text) {
+inline std::size_t character_length(std::string_view text) {
   const unsigned lead = byte_at(text, 0);
   if (lead < 0x80) return 1;
   const std::size_t length = std::countl_one(static_cast<unsigned char>(lead));
@@ -84,7 +84,7 @@ std::string decode_text(std::string_view bytes, const std::string& without_mark)
 
 bool is_utf8(std::string_view text) {
   for (std::size_t length = 1; !text.empty(); text.remove_prefix(length)) {
-    length = character_length(text);
+    length = byte_at(text, 0) < 0x80 ? 1 : character_length(text);  // every byte of a log passes here
     if (length == 0) return false;
   }
   return true;
