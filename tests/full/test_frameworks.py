@@ -128,7 +128,8 @@ def test_a_real_install_is_read_correctly(name, framework):
         ("torch121", ["RTX 5090"], "580.95.05", "framework.no-kernel-for-gpu"),
         ("tf", ["GTX 1050 Ti"], "580.95.05", "cudnn.dropped-gpu"),
         ("ort", ["B200"], "580.95.05", "framework.no-kernel-for-gpu"),
-        ("ms", ["T4"], "580.95.05", "library.missing"),
+        ("ms", ["T4"], "580.95.05", "framework.packages-mismatch"),
+        ("ms_sound", ["T4"], "580.95.05", "library.missing"),
     ],
 )
 def test_real_installs_on_named_hardware(name, gpus, driver, cause):

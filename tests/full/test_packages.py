@@ -69,8 +69,9 @@ def test_the_archive_needs_only_glibc_2_17(package, tmp_path):
     old = shutil.copytree(next(TOP.glob("build/portable/deps/compiler/*/sysroot/lib64")), tmp_path / "old/lib64").parent
     shutil.copy(program, old)
     inside = ["bwrap", "--bind", old, "/", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
-    assert examines(wrapper=inside, program="/gpuready")
-    assert run("verify", "nbody", "--device", "cpu", wrapper=inside, program="/gpuready").returncode == 0
+    options = {"wrapper": inside, "program": "/gpuready", "words": None}
+    assert examines(**options)
+    assert run("verify", "nbody", "--device", "cpu", **options).returncode == 0
 
 
 def test_the_deb(package, tmp_path):

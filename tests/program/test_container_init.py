@@ -28,7 +28,8 @@ def test_its_files_suit_the_gpu_and_the_driver(tree, goals, gpu, driver, holds):
     machine = ["--gpu", gpu, "--driver", driver]
     project = tree / "山田's project"
     project.mkdir()
-    result = run("container", "init", *goals.split(), *machine, "--json", cwd=project)
+    # With a Podman on PATH, the files would be for that.
+    result = run("container", "init", *goals.split(), *machine, "--json", cwd=project, env={"PATH": "/none"})
     assert (result.returncode, json.loads(result.stdout)["files"]) == (0, FILES)
     assert holds in (project / "Dockerfile").read_text()
     compose = (project / "compose.yaml").read_text()

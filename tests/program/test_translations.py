@@ -91,9 +91,9 @@ def translates(command, *arguments, quoted="", **options):
     return text.returncode
 
 
-def cases_of(module, machine):
+def cases_of(module, machine, *marks):
     cases = runpy.run_path(str(TOP / f"tests/program/test_{module}.py"))["case"]
-    return [pytest.param(machine, one.values[0][0], id=one.id) for one in cases]
+    return [pytest.param(machine, one.values[0][0], id=one.id, marks=marks) for one in cases]
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def cases_of(module, machine):
         *cases_of("causes", Tree),
         *cases_of("engines", Tree),
         *cases_of("container_check", Tree),
-        *cases_of("windows_disk", Drive),
+        *cases_of("windows_disk", Drive, pytest.mark.extras),
     ],
 )
 def test_every_cause(tmp_path, machine, scenario):

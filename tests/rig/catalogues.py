@@ -1,9 +1,11 @@
 """Pseudo-translations. The tests read messages as ids and values, so that no test depends on wording."""
 
+import atexit
 import functools
 import os
 import re
 import runpy
+import tempfile
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
@@ -37,9 +39,10 @@ def catalogue(translate):
     text = POT["HEADER"] + "".join(
         POT["po_entry"](entry, tuple(translate(entry, form) for form in entry.forms)) for entry in POT["entries"]()
     )
-    path = TOP / f"build/catalogues/{translate.__name__}.po"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}")
-    draft.write_text(text, "utf-8")
-    draft.replace(path)
-    return str(path)
+    # The checkout may be in a private home, and some rigs hide /tmp.
+    handle, name = tempfile.mkstemp(prefix=f"gpuready-{translate.__name__}-", suffix=".po", dir="/var/tmp")
+    atexit.register(os.unlink, name)
+    with open(handle, "w", encoding="utf-8") as file:
+        file.write(text)
+    os.chmod(name, 0o644)
+    return name
