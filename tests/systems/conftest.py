@@ -4,7 +4,7 @@ from rig.systems import SUITES
 from rig.systems.disk import Disk
 
 
-@pytest.fixture(params=SUITES)
+@pytest.fixture(params=SUITES, scope="session")
 def suite(request):
     return request.param
 
