@@ -26,7 +26,7 @@ def test_from_setup_to_undo(box):
 
     # The toolkit's files are now newer than the daemon.
     box.sh(
-        f"""echo 'runc [4f1c]' > {RUNNING}/job; touch /var/lib/docker/swarm /usr/bin/nvidia-container-runtime-hook
+        f"""echo 'runc false false false [4f1c]' > {RUNNING}/job; touch /var/lib/docker/swarm /usr/bin/nvidia-container-runtime-hook
         mkdir /etc/nvidia-container-runtime"""
     )
     report = box.change("fix", "docker", *CARD)
@@ -35,7 +35,13 @@ def test_from_setup_to_undo(box):
     box.sh("rm /var/lib/docker/swarm")
     assert "<exec_is_running containers=job>" in box.change("fix", "docker", *CARD)["failures"][0]
 
-    box.sh(f"echo 'runc []' > {RUNNING}/job")
+    box.sh(f"echo 'runc false true false []' > {RUNNING}/job")
+    assert "<input_would_end containers=job>" in box.change("fix", "docker", *CARD)["failures"][0]
+
+    box.sh(f"echo 'runc true true true []' > {RUNNING}/job; touch /var/lib/docker/old")
+    assert "<old_daemon_removes containers=job>" in box.change("fix", "docker", *CARD)["failures"][0]
+
+    box.sh("rm /var/lib/docker/old")
     report = box.change("fix", "docker", *CARD)
     assert (report["state"], ids(report["taken"])) == ("done", ["restart-docker"])
     assert report["taken"][0]["command"] == []

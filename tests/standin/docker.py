@@ -3,7 +3,8 @@
 
 As the real daemon does in tests/systems/test_docker.py, it looks for the GPU's hook only when it starts, a reload
 changes only what daemon.json mentions, and containers outlast a restart only with live-restore before and after it.
-A running container is a file in /var/lib/docker/running that holds its runtime and its list of execs.
+A running container is a file in /var/lib/docker/running that holds what gpuready asks of it: its runtime, AutoRemove,
+StdinOnce, Tty and its list of execs. The file `old` makes it Docker 20.10, whose restart deletes those with AutoRemove.
 """
 
 import json
@@ -24,8 +25,9 @@ def start(wanted):
     for folder in (STATE / "images", RUNNING):
         folder.mkdir(parents=True, exist_ok=True)
         folder.chmod(0o777)
-    if not (settings().get("live-restore") and wanted.get("live-restore")):
-        for container in RUNNING.iterdir():
+    restores = settings().get("live-restore") and wanted.get("live-restore")
+    for container in RUNNING.iterdir():
+        if not restores or ((STATE / "old").exists() and container.read_text().split()[1] == "true"):
             container.unlink()
     SOCKET.touch()
     SOCKET.chmod(0o660)
@@ -52,7 +54,7 @@ def docker(verb, *arguments):
     running = sorted(path.name for path in RUNNING.iterdir())
     if verb == "info":
         info = {
-            "ServerVersion": "28.1.0",
+            "ServerVersion": "20.10.24+dfsg1" if (STATE / "old").exists() else "28.1.0",
             "OSType": "linux",
             "Runtimes": {"runc": {}} | settings().get("runtimes", {}),
             "ContainersRunning": len(running),

@@ -84,7 +84,8 @@ def test_from_a_bare_system_and_back(disk_from):
 def test_debians_docker_keeps_its_containers(disk_from, suite):
     with disk_from(with_debians_docker).boot() as machine:
         import_image(machine)
-        machine.sh("docker run -d --name job tiny sleep 9999; docker run -dit --rm --name shell -p 8080:80 tiny bash")
+        machine.sh("docker run -d --name job tiny sleep 9999")
+        machine.sh(f"docker run -dit --rm={str(suite != 'bookworm').lower()} --name shell -p 8080:80 tiny bash")
         running, daemon, settings = processes(machine), daemon_process(machine), machine.sh(f"cat {DAEMON_JSON}")
         packages = machine.packages()
         set_up(machine)
@@ -106,7 +107,7 @@ def test_debians_docker_keeps_its_containers(disk_from, suite):
         assert "nvidia" not in info(machine)["Runtimes"]
 
 
-def test_what_people_do_to_docker(disk_from):
+def test_what_people_do_to_docker(disk_from, suite):
     with without_debians_archive(disk_from(with_debians_docker)).boot() as machine:
         import_image(machine)
         machine.sh("usermod -aG docker student; docker run -d --name job tiny sleep 9999")
@@ -123,6 +124,16 @@ def test_what_people_do_to_docker(disk_from):
         assert not gets_gpu(machine)
         assert "nvidia" in info(machine)["Runtimes"]
         assert cause(machine) == "container.toolkit-missing"
+
+        # Debian 12's Docker deletes a container with --rm when it starts, even with live-restore.
+        started = "until docker ps | grep -q brief; do sleep 1; done"
+        obstacles = {"input_would_end": "systemd-run sh -c 'sleep 9999 | docker run -i --name brief tiny cat'"}
+        if suite == "bookworm":
+            obstacles["old_daemon_removes"] = "docker run -d --rm --name brief tiny sleep 9999"
+        for reason, command in obstacles.items():
+            machine.sh(f"{command}; {started}")
+            assert f"<{reason} containers=brief>" in machine.change("fix", "docker", *CARD)["failures"][0]
+            machine.sh("docker rm -f brief")
 
         machine.sh("docker swarm init --advertise-addr 127.0.0.1")
         report = machine.change("fix", "docker", *CARD)

@@ -59,6 +59,10 @@ struct RunningContainer {
   std::string runtime;
   /// A command from `docker exec` is at work in it.
   bool has_exec = false;
+  /// It was started with --rm, or Docker did not say.
+  bool auto_remove = true;
+  /// It was started with -i and no terminal, so its input ends when the client is disconnected.
+  bool reads_pipe = false;
 };
 
 using RunningContainers = std::vector<RunningContainer>;
@@ -73,11 +77,15 @@ RunningContainers running_containers(const Job& job) {
   RunningContainers containers;
   // A linked container has further names after a comma.
   for (const auto& names : words(listed.output)) containers.push_back({std::string(before(names, ","))});
+  const char* format =
+      "{{.HostConfig.Runtime}} {{.HostConfig.AutoRemove}} {{.Config.StdinOnce}} {{.Config.Tty}} {{.ExecIDs}}";
   for (auto& container : containers) {
-    const Strings details = words(
-        ask_daemon(job, {"container", "inspect", "--format", "{{.HostConfig.Runtime}} {{.ExecIDs}}", container.name})
-            .output);
-    if (details.size() > 1) container = {container.name, details[0], details[1] != "[]"};
+    const Strings details = words(ask_daemon(job, {"container", "inspect", "--format", format, container.name}).output);
+    if (details.size() < 5) continue;
+    container.runtime = details[0];
+    container.auto_remove = details[1] != "false";
+    container.reads_pipe = details[2] == "true" && details[3] == "false";
+    container.has_exec = details[4] != "[]";
   }
   return containers;
 }
@@ -126,6 +134,8 @@ std::optional<Message> obstacle_to_live_restore(const Job& job, const Json& info
   // Such a command's output goes through the daemon, and is never connected again.
   if (const Strings busy = names_of(running, &RunningContainer::has_exec); !busy.empty())
     return msg::exec_is_running(list_and(verbatim(busy)));
+  if (const Strings fed = names_of(running, &RunningContainer::reads_pipe); !fed.empty())
+    return msg::input_would_end(list_and(verbatim(fed)));
   const FileSystem files;
   const std::string root = daemon_settings()["data-root"].text();
   if (!root.empty() && !files.same_file(root, info["DockerRootDir"].text())) return msg::data_root_has_changed();
@@ -133,6 +143,10 @@ std::optional<Message> obstacle_to_live_restore(const Job& job, const Json& info
   const auto installed = Version::parse_prefix(after(job.ask({"dockerd", "--version"}).output, "version "));
   const auto started = Version::parse_prefix(info["ServerVersion"].text());
   if (installed && started && installed->first(2) != started->first(2)) return msg::daemon_was_upgraded();
+  // https://github.com/moby/moby/issues/46308
+  const Strings doomed = names_of(running, &RunningContainer::auto_remove);
+  if (!doomed.empty() && (!started || started->major_part() < 25))
+    return msg::old_daemon_removes(list_and(verbatim(doomed)));
   return std::nullopt;
 }
 
