@@ -1,25 +1,10 @@
 // Downloads, through curl.
 #include "changes/job.hpp"
 #include "host/files/scratch_directory.hpp"
+#include "host/process/curl.hpp"
 
 namespace gpuready {
 namespace {
-
-/// What starts as https stays so. A stalled connection counts as dropped. curl tries again when a server is busy, and
-/// prints the last HTTP status.
-Strings curl(const std::string& url, const std::string& path, const Strings& options) {
-  Strings command{"curl",          "--fail", "--location",   "--globoff", "--connect-timeout", "30",
-                  "--speed-limit", "1",      "--speed-time", "120",       "--output",          path};
-  append(command, {"--retry", "2", "--retry-max-time", "60", "--write-out", "%{http_code}"});
-  if (url.starts_with("https:")) append(command, {"--proto-redir", "=https"});
-  return concat(concat(command, {"--url", url}), options);
-}
-
-/// Returns the HTTP status, if that is why curl has failed.
-std::optional<int> http_error(const ProcessResult& result) {
-  constexpr int server_refused = 22;
-  return result.status == server_refused ? leading_number(result.output) : std::nullopt;
-}
 
 /// Whether the server or the directory says that it has no such file. Any other failure leaves that open.
 bool is_not_found(const std::string& url, const ProcessResult& result) {
@@ -28,14 +13,6 @@ bool is_not_found(const std::string& url, const ProcessResult& result) {
   if (result.status != cannot_read_file) return status == 404 || status == 410;
   const std::string path = percent_decoded(after(url, on_windows ? "file:///" : "file://"));
   return FileSystem().status(path).kind == native::Kind::missing;
-}
-
-Message curl_failure(const ProcessResult& result) {
-  const auto status = http_error(result);
-  if (status == 429 || status >= 500) return msg::http_busy(*status);
-  if (status) return msg::http_status(*status);
-  if (!trim(result.errors).empty()) return verbatim(std::string(trim(result.errors)));
-  return result.reason.empty() ? msg::curl_status(result.status) : result.reason;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "commands/container.hpp"
 #include "commands/diff.hpp"
 #include "commands/env.hpp"
+#include "commands/fit.hpp"
 #include "commands/fix.hpp"
 #include "commands/inspect.hpp"
 #include "commands/new.hpp"
@@ -120,6 +121,8 @@ Commands all_commands() {
       declare("verify", run_verify, msg::command_verify()),
       declare<SelftestArgs>("selftest", run_selftest, msg::command_selftest(), {msg::selftest_statuses()}),
       declare("inspect", run_inspect, msg::command_inspect()),
+      declare("fit", run_fit, msg::command_fit(),
+              {example("gpuready fit Qwen/Qwen3-8B --context 32k --gpu \"RTX 4090\"")}),
       declare("explain", run_explain, msg::command_explain(),
               {msg::explain_a_command("gpuready explain -- python train.py")}),
       declare("snapshot", run_snapshot, msg::command_snapshot()),

@@ -143,6 +143,20 @@ std::vector<Product> GpuTable::find(std::string_view name) const {
   return products;
 }
 
+std::vector<MemorySize> GpuMemoryTable::sizes_of(std::string_view name) const {
+  // These never tell two models apart.
+  const Strings needless = words("geforce tesla quadro hgx blackwell lite hash rate gddr6x refresh");
+  NameWords own = words_of_name(name);
+  std::erase_if(own.model, [&](const std::string& word) { return has(needless, word); });
+  const bool max_q = any_of(own.details, [](const std::string& word) { return word.starts_with("max"); });
+  if (has(own.details, "laptop") || has(own.details, "mobile") || (max_q && !has(own.model, "pro")))
+    own.model.emplace_back("laptop");
+  if (has(own.details, "nvl")) own.model.emplace_back("nvl");
+  std::vector<MemorySize> found = sizes;
+  std::erase_if(found, [model = join(own.model, " ")](const MemorySize& size) { return !has(size.names, model); });
+  return found;
+}
+
 std::optional<std::uint64_t> GpuTable::memory_in_name(std::string_view name) const {
   static const Pattern size(R"(^\d{1,4}gb$)");
   std::optional<std::uint64_t> bytes;

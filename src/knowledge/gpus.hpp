@@ -30,6 +30,26 @@ struct Product {
   ComputeCapability FIELD(capability, Row::Required{});
 };
 
+/// A size in which products are sold.
+struct MemorySize {
+  FIELDS;
+  int FIELD(gb, Row::Required{});
+  /// What the driver reports, where that is less, as with ECC.
+  std::optional<int> FIELD(mebibytes);
+  Strings FIELD(names, Row::Required{});
+
+  [[nodiscard]] std::uint64_t bytes() const { return static_cast<std::uint64_t>(mebibytes.value_or(gb * 1024)) << 20U; }
+};
+
+/// data/gpu-memory.toml.
+struct GpuMemoryTable {
+  FIELDS;
+  /// Returns each size in which this model is sold, whatever size its name states.
+  [[nodiscard]] std::vector<MemorySize> sizes_of(std::string_view name) const;
+
+  std::vector<MemorySize> FIELD(sizes, Row::Required{}, Row::Key{"size"});
+};
+
 /// data/gpus.toml and data/gpu-names.toml.
 class GpuTable {
  public:

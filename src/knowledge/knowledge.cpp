@@ -1,5 +1,7 @@
 #include "knowledge/knowledge.hpp"
 
+#include "knowledge/models.hpp"
+
 namespace gpuready {
 
 Knowledge::Knowledge(TableTexts texts)
@@ -19,6 +21,9 @@ Knowledge::Knowledge(TableTexts texts)
 BuildTable Knowledge::build() const { return read_table<BuildTable>(texts_, "build.toml"); }
 
 CallNames Knowledge::call_names() const { return read_table<CallNames>(texts_, "cupti.toml"); }
+
+ModelTable Knowledge::models() const { return read_table<ModelTable>(texts_, "models.toml"); }
+GpuMemoryTable Knowledge::gpu_memory() const { return read_table<GpuMemoryTable>(texts_, "gpu-memory.toml"); }
 
 const CauseTable& Knowledge::causes() const {
   const std::lock_guard lock(mutex_);

@@ -17,6 +17,8 @@
 
 namespace gpuready {
 
+struct ModelTable;
+
 /// Every table of data/, typed.
 struct Knowledge {
   /// Throws an Error that names the file and line of a malformed table.
@@ -27,9 +29,11 @@ struct Knowledge {
   [[nodiscard]] const FormatTable& formats() const;
   [[nodiscard]] const ProfilerTable& profilers() const;
   [[nodiscard]] const PackageTable& packages() const;
-  /// These two are read on each use.
+  /// These are read on each use.
   [[nodiscard]] BuildTable build() const;
   [[nodiscard]] CallNames call_names() const;
+  [[nodiscard]] ModelTable models() const;
+  [[nodiscard]] GpuMemoryTable gpu_memory() const;
 
   CudaTable cuda;
   GpuTable gpus;

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import lzma
 import struct
 import subprocess
 import sys
@@ -51,6 +52,7 @@ def seeds():
     logs += [line.split("\t")[-1] for line in (DATA / "messages.tsv").read_text().splitlines()]
     images = struct.pack(">4I", 0x803, 220, 2, 2) + bytes(880)
     labels = struct.pack(">2I", 0x801, 220) + bytes(range(10)) * 22
+    models = json.loads(lzma.decompress((DATA / "models.json.xz").read_bytes())).values()
     return {
         "elf": [*files(DATA, "*.cubin"), *made(f"gcc {small}", f"gcc -Wl,--hash-style=sysv {small}", add_code)],
         "pe": made(
@@ -66,6 +68,7 @@ def seeds():
         "journal": files(DATA, "state-*/**/*.json"),
         "profile": files(SHARED / "profiles", "*/*"),
         "idx": [bytes([len(labels)]) + labels + content for content in (images, gzip.compress(images))],
+        "model": [start.encode("latin-1") for model in models for start, _ in model["files"].values()],
         "config": [text.encode() for text in CONFIGS],
     }
 

@@ -25,6 +25,7 @@
 #include "machine/snapshot/compare.hpp"
 #include "machine/snapshot/redact.hpp"
 #include "machine/snapshot/snapshot.hpp"
+#include "model/fit.hpp"
 #include "plan/plan.hpp"
 #include "profile/findings.hpp"
 #include "profile/tables.hpp"
@@ -148,6 +149,21 @@ void idx(const std::string& bytes) {
   require(data.train.images.size() == data.train.labels.size() * data.pixels());
 }
 
+/// The input is a file's start, and zeros follow it. If it is JSON, it is the config of a model with one tensor.
+void model(const std::string& bytes) {
+  static const ModelTable table = tables().models();
+  const bool is_config = bytes.starts_with('{');
+  const std::string entries = R"({"h.0.conv": {"dtype": "F16", "shape": [2, 2], "data_offsets": [0, 8]}})";
+  const std::string start = is_config ? static_cast<char>(entries.size()) + std::string(7, '\0') + entries : bytes;
+  const ModelFiles files{"", {"model.safetensors", "config.json"}, [&](const std::string& name) {
+                           if (name == "config.json") return std::make_unique<MemorySource>(is_config ? bytes : "{}");
+                           return std::make_unique<MemorySource>(start + std::string(1U << 20U, '\0'));
+                         }};
+  const Model read = read_model(table, files, {});
+  const ModelFit fit = judge_fit(table, read, {}, {{"", std::nullopt, GpuRoom::Source::user, 1U << 30U, 601U << 20U}});
+  for (const auto& way : fit.ways) require(whole_bytes(way.needs.total()) <= fit.available);
+}
+
 void config(const std::string& bytes) {
   const std::string text = decode_text(bytes);
   const Project project{tables().formats(), [&](const std::string& /*path*/) { return std::optional(text); },
@@ -181,6 +197,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
           {"journal", journal},
           {"profile", profile},
           {"idx", idx},
+          {"model", model},
           {"config", config},
       }
           .at(Environment::of_process().get("GPUREADY_FUZZ").value_or(""));

@@ -3,6 +3,7 @@
 import os
 
 from rig import elf
+from rig.models import LLAMA_8B, llama_folder
 from rig.pastes import smi
 from rig.profiles import Trace, raw_page
 from rig.run import DATA, run
@@ -47,6 +48,11 @@ def test_a_library(tree):
     tree.linux().gpu("RTX 4090").driver("580.95.05")
     elf.library(tree / "opt/libkernels.so", needs=("libcudart.so.12", "libcuda.so.1"), code=elf.fatbin("sm_75 sm_86"))
     assert reads_as("inspect", "inspect", "--root", tree.root, "/opt/libkernels.so") == 1
+
+
+def test_a_model(tmp_path):
+    llama_folder(tmp_path / "Llama-3.1-8B", **LLAMA_8B)
+    assert reads_as("fit", "fit", "Llama-3.1-8B", "--context", "64k", "--gpu", "RTX 4090", cwd=tmp_path) == 1
 
 
 def test_a_profile(tmp_path):

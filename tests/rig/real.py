@@ -59,6 +59,7 @@ CONDA = {
     "ncu": "nsight-compute=2026.1",
     "nvprof": "cuda-nvprof=12.9",
     "blas129": "cuda-nvcc=12.9 libcublas-dev cuda-driver-dev",
+    "models": "python=3.12 pip pytorch=*=cpu_mkl* llama.cpp=9222=cpu*",
 }
 
 
