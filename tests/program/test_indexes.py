@@ -128,6 +128,21 @@ def test_from_the_distributions_driver_to_the_newest(tree, system, had, version,
     assert has_only(box.setup("driver>=620"), version, module)
 
 
+@pytest.mark.parametrize(
+    "system, had, version",
+    [
+        ("debian-12", "nvidia-tesla-470-driver libnvidia-tesla-470-cuda1", "535.261.03"),
+        ("debian-12", "nvidia-kernel-common nvidia-support", "535.261.03"),
+        ("debian-13", "nvidia-kernel-common nvidia-support nvidia-modprobe", "550.163.01"),
+    ],
+)
+def test_debians_helpers_are_not_taken_for_a_later_driver(tree, system, had, version):
+    """Their versions are dates."""
+    box = machine(tree, system, "GTX 1050 Ti").having(*had.split()).setup(f"driver=={version[:3]}")
+    assert box.versions("libcuda1", "nvidia-kernel-dkms", "nvidia-smi") == {version}
+    assert {"nvidia-kernel-common", "nvidia-support"} <= set(box.installed)
+
+
 def test_what_nvidias_driver_left_behind_makes_way_for_ubuntus(tree):
     box = machine(tree, "ubuntu", "RTX 4090").with_nvidias_repository()
     box.having("libnvidia-egl-xcb1", "libnvidia-gpucomp", "nvidia-firmware", "nvidia-persistenced")

@@ -17,7 +17,7 @@ MOMENTS = [
 def cut_power_at(disk, moment, command):
     with disk.boot(card=True) as machine:
         machine.sh("systemd-run sh -c 'tail -n 0 -F /var/log/dpkg.log > /dev/ttyS0'")
-        machine.sh(f"cd project; (gpuready {command} --yes; echo ended | sudo tee /dev/ttyS0) &> ~/log &", "student")
+        machine.sh(f"cd project; (gpuready {command} --yes || true; echo ended | sudo tee /dev/ttyS0) &> ~/log &", "student")
         assert machine.expect(f"{moment}|ended") == moment, machine.sh("cat log", "student")
         machine.cut_power()
 

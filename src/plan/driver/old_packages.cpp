@@ -13,7 +13,7 @@ struct DriverPart {
   std::string name;
   /// The branch that its name has, as Ubuntu's packages and NVIDIA's older ones do.
   std::optional<int> named_branch;
-  /// The number that its version begins with.
+  /// By its version; 0 if that is not a driver's.
   int branch = 0;
   bool is_tool = false;
 
@@ -35,8 +35,8 @@ std::vector<DriverPart> installed_parts(const Situation& situation) {
   for (const auto& [name, version] : situation.machine.system.packages) {
     if (!situation.knowledge.platforms.belongs_to_driver(name) || is_branch_pin(name)) continue;
     const auto named = branch_in_name.first(name);
-    parts.push_back({name, named ? leading_number(named->groups[0]) : std::nullopt, leading_number(version).value_or(0),
-                     has(tools, name)});
+    parts.push_back(
+        {name, named ? leading_number(named->groups[0]) : std::nullopt, branch_of_package(version), has(tools, name)});
   }
   return parts;
 }
@@ -50,7 +50,7 @@ std::string variant_of_modules(const std::string& name) {
 
 bool has_later_driver(const Situation& situation, int branch) {
   const auto is_later = [&](const std::string& name) {
-    return !is_branch_pin(name) && leading_number(situation.machine.system.packages.at(name)) > branch;
+    return !is_branch_pin(name) && branch_of_package(situation.machine.system.packages.at(name)) > branch;
   };
   return any_of(PackageManager(situation).driver_packages(), is_later);
 }

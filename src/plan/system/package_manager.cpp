@@ -93,7 +93,7 @@ bool PackageManager::has_nvidias_driver() const {
   // Both sources use the same names. An update of a distribution's has its release in the version, but not so the
   // version that the release came with.
   const auto is_distributions = [&](const std::string& name) {
-    const int branch = leading_number(versions.at(name)).value_or(0);
+    const int branch = branch_of_package(versions.at(name));
     const bool nvidia_names_it = branch < first_unnamed_branch && distribution_->has_preferred_driver;
     return matches_any({"*ubuntu*.*", "*deb*u*", "*pop*", "*~*"}, versions.at(name)) ||
            branch == distribution_->own_driver || contains(name, "-server") ||

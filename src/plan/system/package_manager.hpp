@@ -116,4 +116,10 @@ class PackageManager {
   PackageState state_;
 };
 
+/// Returns the driver's branch that a package's version begins with, or 0: Debian numbers its helpers by date.
+inline int branch_of_package(std::string_view version) {
+  const int number = leading_number(version).value_or(0);
+  return number >= 100 && number <= 999 ? number : 0;
+}
+
 }  // namespace gpuready
