@@ -260,6 +260,21 @@ std::optional<std::string> ElfFile::constant(std::string_view symbol, std::size_
   return source_.read(offset_of(*address), size);
 }
 
+Strings ElfFile::undefined_symbols() const {
+  std::uint64_t count = symbol_count();
+  if (count > most_symbols) throw Error(msg::too_many_symbols());
+  // A GNU hash table covers the defined symbols, which come last.
+  if (const auto at = table(elf_tag::gnu_hash); at && word_at(source_, *at + 4) > 1)
+    count = std::min<std::uint64_t>(count, word_at(source_, *at + 4));
+  Strings names;
+  for (std::uint64_t i = 1; i < count; ++i) {
+    if (names.size() == longest_chain) throw Error(msg::too_many_imports());
+    const Symbol symbol = symbol_at(i);
+    if (!symbol.defined && !symbol.weak) names.push_back(dynamic_string(symbol.name).substr(0, 4096));
+  }
+  return names;
+}
+
 std::vector<ElfFile::Import> ElfFile::imports(const std::vector<Linkage::VersionNeed>& needs) const {
   std::vector<Import> result;
   const auto versions_at = table(elf_tag::symbol_versions);

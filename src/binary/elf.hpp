@@ -87,6 +87,8 @@ class ElfFile {
 
   /// Returns the symbols that this file must get from the libraries of `needs`.
   [[nodiscard]] std::vector<Import> imports(const std::vector<Linkage::VersionNeed>& needs) const;
+  /// Returns the symbols that some other file must define.
+  [[nodiscard]] Strings undefined_symbols() const;
   [[nodiscard]] bool exports(std::string_view symbol) const { return exported_address(symbol).has_value(); }
   /// Returns the first bytes of an exported constant.
   [[nodiscard]] std::optional<std::string> constant(std::string_view symbol, std::size_t size) const;

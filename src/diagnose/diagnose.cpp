@@ -39,6 +39,8 @@ class Judge {
     const bool for_system = is_goal("cudnn") && (is_goal("toolkit") || machine_.framework_with_cudnn() == nullptr);
     take(system_cudnn_findings(situation_, asked("cudnn")), Layer::cudnn, for_system || no_framework);
     judge_frameworks();
+    for (const auto& finding : extension_findings(situation_, findings_))
+      take({finding}, finding.subject, goals_.empty());
     take(profiler_findings(situation_, asked("profiler")), Layer::profiler);
     take(container_findings(situation_), Layer::system);
     take(tuning_findings(situation_), Layer::gpu);
@@ -58,7 +60,7 @@ class Judge {
   /// Unless their subject is `needed`, the findings are at most warnings.
   void take(Findings more, const Subject& subject, bool needed = true) {
     for (auto& finding : more) {
-      finding.subject = finding.id.starts_with("compiler.") ? Layer::compiler : subject;
+      finding.subject = finding.id.starts_with("compiler.") && finding.subject != subject ? Layer::compiler : subject;
       const bool framework_cudnn = finding.id.starts_with("cudnn.") && subject != Layer::cudnn;
       if (!needed && !(framework_cudnn && is_goal("cudnn"))) lower_to(Severity::warning, finding);
       if (!machine_.all_libraries_seen && !machine_.driver.assumed_absent && depends_on_absence(finding)) {
@@ -117,9 +119,11 @@ class Judge {
       take(framework_findings(situation_, info, asked(info.id)), Subject(info.id), is_needed(info.id));
     // Whoever pastes nvcc's version beside a framework's means to use a GPU, even if the text names none.
     const bool meant_for_gpu = situation_.has_gpu() || (machine_.from_text && !machine_.gpus && machine_.toolkits);
-    // People keep CPU builds on purpose, beside the framework that does their GPU work.
-    if (meant_for_gpu && !any_of(situation_.frameworks(), [&](const Framework& one) { return can_use_gpu(one); }))
-      return;
+    // People keep CPU builds on purpose, beside the framework or the engine that does their GPU work.
+    const auto is_engine = [](const Extension& one) { return one.kernels && !one.uses_host; };
+    const bool has_worker = any_of(situation_.frameworks(), [&](const Framework& one) { return can_use_gpu(one); }) ||
+                            (machine_.python && any_of(machine_.python->extensions, is_engine));
+    if (meant_for_gpu && !has_worker) return;
     for (auto& finding : findings_) {
       if (lacks_cuda(finding) && !is_goal(finding.subject.str())) lower_to(Severity::note, finding);
     }

@@ -32,6 +32,7 @@ std::vector<LayerStatus> describe_layers(const Situation& situation, const Findi
   if (const auto line = profiler_line(situation, has(goals, "profiler") ? Asked::yes : Asked::no))
     lines.push_back(*line);
   append(lines, python_lines(situation, findings, goals));
+  append(lines, extension_lines(situation, findings));
   for (auto& line : lines) mark_by_worst_finding(line, findings);
   return lines;
 }

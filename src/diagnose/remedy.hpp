@@ -33,6 +33,8 @@ enum class Action {
   read_kernel_log,
   refresh_loader_cache,
   install_zlib,
+  install_c_compiler,
+  install_python_headers,
   remove_linux_driver,
   restart_wsl,
   rebuild_environment,

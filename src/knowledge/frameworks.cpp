@@ -93,7 +93,8 @@ bool FrameworkInfo::is_cpu_package(const std::string& package) const {
          (!plugin_prefix.empty() && provided_by(package));
 }
 
-FrameworkTable::FrameworkTable(const TableTexts& texts) {
+FrameworkTable::FrameworkTable(const TableTexts& texts)
+    : extensions(read_table<ExtensionTable>(texts, "extensions.toml")) {
   read_table(texts, "frameworks.toml", [&](const Row& shared) {
     related_ = shared.list("related");
     parts_ = shared.list("brought_by_builds");
@@ -134,7 +135,7 @@ const FrameworkInfo* FrameworkTable::of_companion_goal(std::string_view goal) co
 }
 
 bool FrameworkTable::concerns(const std::string& package) const {
-  return matches_any(related_, package) || is_part_of_build(package);
+  return matches_any(related_, package) || is_part_of_build(package) || extensions.find(package) != nullptr;
 }
 
 std::optional<Requirement> FrameworkTable::built_for(const std::string& package, const std::string& version) const {

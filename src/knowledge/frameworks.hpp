@@ -145,6 +145,35 @@ struct FrameworkInfo {
   [[nodiscard]] bool is_cpu_package(const std::string& package) const;
 };
 
+/// The head of data/extensions.toml describes the members.
+struct ExtensionInfo {
+  FIELDS;
+  std::string FIELD(name, Row::Required{});
+  Strings FIELD(packages, Row::Required{});
+  bool FIELD(compiles);
+  bool FIELD(engine);
+  Strings FIELD(other_backends);
+  Message FIELD(gpu_build);
+  Strings FIELD(opens);
+  std::string FIELD(variants);
+  Strings FIELD(nearest_if);
+  std::string FIELD(variable);
+};
+
+/// data/extensions.toml.
+struct ExtensionTable {
+  FIELDS;
+  std::string FIELD(host, Row::Required{});
+  Strings FIELD(host_libraries, Row::Required{});
+  std::string FIELD(host_symbols, Row::Required{});
+  Strings FIELD(ignored);
+  std::vector<ExtensionInfo> FIELD(known, Row::Key{"extension"});
+
+  [[nodiscard]] const ExtensionInfo* find(const std::string& package) const {
+    return first_where(known, [&](const ExtensionInfo& info) { return matches_any(info.packages, package); });
+  }
+};
+
 /// data/frameworks.toml and data/frameworks/.
 class FrameworkTable {
  public:
@@ -168,6 +197,8 @@ class FrameworkTable {
   [[nodiscard]] std::optional<Requirement> built_for(const std::string& package, const std::string& version) const;
   /// Returns every framework's `cache_variable`.
   [[nodiscard]] const Strings& cache_variables() const { return cache_variables_; }
+
+  ExtensionTable extensions;
 
  private:
   std::vector<FrameworkInfo> frameworks_;

@@ -112,6 +112,7 @@ class Prober {
       machine_.system = {.windows = true, .name = "Windows", .has_c_library = false};
 
     auto frameworks = python ? std::optional(start(probe_frameworks, system, *python)) : std::nullopt;
+    auto extensions = python ? std::optional(start(probe_extensions, system, *python)) : std::nullopt;
     // The others need only the directories, and an environment can have thousands of packages to copy.
     const auto layout = python ? std::optional(Python{.prefix = python->prefix,
                                                       .kind = python->kind,
@@ -124,6 +125,7 @@ class Prober {
 
     if (frameworks && python && !finish(msg::the_frameworks(), std::move(*frameworks), python->frameworks))
       python->fully_read = false;
+    if (extensions && python) finish(msg::the_extensions(), std::move(*extensions), python->extensions);
     finish(msg::the_toolkits(), std::move(toolkits), machine_.toolkits);
     const auto cuda = machine_.selected_toolkit() == nullptr ? std::nullopt : machine_.selected_toolkit()->version;
     finish(verbatim("cuBLAS"), start(probe_cublas, cuda), machine_.cublas);

@@ -28,7 +28,8 @@ SMALL = {
     4: "num_experts num_local_experts n_routed_experts",
     1: "n_group topk_group bos_token_id eos_token_id decoder_start_token_id",
     0: "pad_token_id num_nextn_predict_layers",
-    32: "qk_rope_head_dim linear_key_head_dim state_size ssm_state_size mamba_d_state rotary_dim mamba_chunk_size chunk_size",
+    32: "qk_rope_head_dim linear_key_head_dim state_size ssm_state_size mamba_d_state rotary_dim "
+    "mamba_chunk_size chunk_size",
     96: "kv_lora_rank q_lora_rank",
     512: "vocab_size vocab_size_per_layer_input mamba_d_ssm",
     300: "sliding_window attention_chunk_size",

@@ -24,8 +24,11 @@ FAMILIES = tomllib.loads((TOP / "data/models.toml").read_text())["family"]
 ALIASES = ["kimi_k2", "qwen2_vl", "qwen2_5_vl"]
 TYPES = [name for one in FAMILIES if not one.get("encoder") for name in one.get("config", []) if name not in ALIASES]
 # llama.cpp lacks these, or does not take what transformers now saves of them; or fit does not know their GGUF form.
-WITHOUT_GGUF = """gptj opt mpt hunyuan_v1_moe qwen2_vl_text qwen2_5_vl_text qwen3_vl_text qwen3_vl_moe_text ministral ministral3
-    phimoe gemma3n_text qwen3_5_text mamba2 exaone4 whisper t5 mt5 bart mbart marian m2m_100""".split()
+WITHOUT_GGUF = [
+    "gptj", "opt", "mpt", "hunyuan_v1_moe", "qwen2_vl_text", "qwen2_5_vl_text", "qwen3_vl_text", "qwen3_vl_moe_text",
+    "ministral", "ministral3", "phimoe", "gemma3n_text", "qwen3_5_text", "mamba2", "exaone4", "whisper", "t5", "mt5",
+    "bart", "mbart", "marian", "m2m_100",
+]  # fmt: skip
 TOKENS = 1100
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NETWORK = {name: os.environ[name] for name in real.PASSED_ON if name in os.environ}

@@ -71,6 +71,7 @@ void elf(const std::string& bytes) {
   attempt([&] { read_object(source); });
   const ElfFile file(source);
   attempt([&] { return file.imports(file.linkage().versions_needed); });
+  attempt([&] { return file.undefined_symbols(); });
   attempt([&] { return file.constant("version", 8); });
   static_cast<void>(file.symbol_count());
 }

@@ -6,13 +6,13 @@ import pytest
 
 from rig.run import TOP
 
-ID = r"(?:windows|wsl|container|gpu|driver|toolkit|compiler|library|cudnn|framework)\.[a-z0-9-]+"
+ID = r"(?:windows|wsl|container|gpu|driver|toolkit|compiler|library|cudnn|framework|extension)\.[a-z0-9-]+"
 # This one needs another user: see tests/unit/diagnose_test.cpp and tests/full/test_live_machine.py.
 CASES = {"gpu.device-permissions"}.union(
     *(re.findall(rf'@case\(\s*"({ID})"', path.read_text()) for path in (TOP / "tests").glob("*/test_*.py"))
 )
 # No rule of doctor's looks for these. tests/data/messages.tsv has their cases, and test_verify.py the last one's.
-NOT_FROM_FACTS = {"gpu.feature-unsupported", "compiler.headers-missing", "compiler.out-of-memory", "gpu.too-few"}
+NOT_FROM_FACTS = {"extension.build-isolated", "gpu.feature-unsupported", "compiler.out-of-memory", "gpu.too-few"}
 
 
 def test_every_cause_that_a_rule_names():

@@ -2,6 +2,7 @@
 
 #include "base/requirement.hpp"
 #include "machine/driver/driver.hpp"
+#include "machine/python/extension.hpp"
 #include "machine/toolkit/cudnn.hpp"
 
 namespace gpuready {
@@ -110,6 +111,7 @@ struct Python {
   /// In import order.
   std::vector<Package> FIELD(packages);
   std::vector<Framework> FIELD(frameworks);
+  std::vector<Extension> FIELD(extensions);
   /// A package directory of another Python version, left behind when the interpreter was upgraded.
   std::string FIELD(stranded_directory, StoredAs{"stranded_folder"});
   Strings FIELD(stranded_frameworks, Redact::never);

@@ -16,8 +16,9 @@ enum class Purpose {
   python,
   /// Python 3.12, beside a system's that is too old.
   newer_python,
-  /// The value is the Python's version.
+  /// For these two the value is the Python's version.
   venv_module,
+  python_headers,
   zlib,
   modprobe_helper,
   docker,
@@ -34,9 +35,9 @@ enum class Purpose {
   /// The parts of Debian's driver that NVIDIA's repository has under the same names.
   own_driver_parts,
 };
-SPELLINGS(Purpose, "compiler", "cxx_of_gcc", "side_compiler", "curl", "python", "newer_python", "venv_module", "zlib",
-          "modprobe_helper", "docker", "container_toolkit", "own_toolkit", "own_profilers", "subnet_manager",
-          "driver_tools", "bundled_with_driver", "own_driver_parts");
+SPELLINGS(Purpose, "compiler", "cxx_of_gcc", "side_compiler", "curl", "python", "newer_python", "venv_module",
+          "python_headers", "zlib", "modprobe_helper", "docker", "container_toolkit", "own_toolkit", "own_profilers",
+          "subnet_manager", "driver_tools", "bundled_with_driver", "own_driver_parts");
 
 /// From this branch on, NVIDIA's packages have no branch in their names.
 inline constexpr int first_unnamed_branch = 590;

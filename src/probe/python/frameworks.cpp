@@ -68,7 +68,24 @@ void read_by_entry(FrameworkReader& reader) {
   reader.open_listed(caller);
 }
 
+void simulate_import(FrameworkReader& reader) {
+  (own_readers().contains(reader.info.id) ? own_readers().at(reader.info.id) : read_by_entry)(reader);
+}
+
 }  // namespace
+
+ImportedFramework import_framework(const Context& context, const System& system, const Python& python,
+                                   const std::string& id) {
+  const FrameworkInfo& info = context.knowledge().frameworks.at(id);
+  const auto package = find_provider(context, python, info);
+  if (!package) return {ProcessImage(context.libraries, python.interpreter, context.platform)};
+  // With kernels that are known already, it does not read them.
+  FrameworkReader reader(context, system, python, info,
+                         {.id = id, .package = *package, .version = package->version, .kernels = DeviceCode()},
+                         nullptr);
+  simulate_import(reader);
+  return {reader.process, reader.facts.build == Framework::Build::cuda ? reader.facts.cuda : std::nullopt};
+}
 
 OwnReader::OwnReader(const char* id, Read read) noexcept { own_readers().emplace(id, read); }
 
@@ -89,7 +106,7 @@ std::vector<Framework> probe_frameworks(const Context& context, const System& sy
         const auto* base =
             first_where(readers, [&](const auto& one) { return one.info.id == info.on_import.built_against; });
         FrameworkReader& reader = readers.emplace_back(context, system, python, info, facts, base);
-        (own_readers().contains(info.id) ? own_readers().at(info.id) : read_by_entry)(reader);
+        simulate_import(reader);
         reader.finish();
         facts = reader.facts;
       }

@@ -9,6 +9,16 @@ std::optional<Python> probe_python(const Context& context, const System& system,
 /// Returns the Pythons that environments can be made from, the one on PATH first.
 std::vector<Interpreter> probe_interpreters(const Context& context);
 std::vector<Framework> probe_frameworks(const Context& context, const System& system, const Python& python);
+std::vector<Extension> probe_extensions(const Context& context, const System& system, const Python& python);
+
+struct ImportedFramework {
+  ProcessImage process;
+  /// Nothing unless a CUDA build is installed. The process is then the interpreter's alone.
+  std::optional<Version> cuda;
+};
+ImportedFramework import_framework(const Context& context, const System& system, const Python& python,
+                                   const std::string& id);
+
 /// `machine` holds the other facts from files.
 Workplace probe_workplace(const Context& context, const Machine& machine, const ProbeOptions& options,
                           std::chrono::milliseconds limit);

@@ -1,0 +1,181 @@
+// Packages with CUDA code, other than frameworks.
+#include "diagnose/rule.hpp"
+
+namespace gpuready {
+namespace {
+
+const ExtensionInfo* info_of(const Situation& situation, const Extension& extension) {
+  return situation.knowledge.frameworks.extensions.find(extension.package);
+}
+
+const Framework* extension_host(const Situation& situation) {
+  return situation.machine.framework(situation.knowledge.frameworks.extensions.host);
+}
+
+std::string name_of(const Situation& situation, const Extension& extension) {
+  const ExtensionInfo* info = info_of(situation, extension);
+  return info != nullptr ? info->name : extension.package;
+}
+
+std::string title_of(const Situation& situation, const Extension& extension) {
+  return name_of(situation, extension) + " " + extension.version;
+}
+
+/// Only its makers know which of its builds is for which host, so this is left to the user.
+Advice get_matching_build(const Situation& situation, const Extension& extension, const Framework& host) {
+  const std::string name = title_of(situation, host);
+  if (extension.from_conda) return {msg::match_with_conda({.host = name, .package = extension.package})};
+  if (!satisfies(host.release(), extension.host_releases))
+    return {msg::match_its_requirement(
+        {.host = name, .package = extension.package, .requirement = host.id + extension.host_releases})};
+  return {msg::match_or_compile({.cuda = host.cuda.value_or(Version()), .host = name, .package = extension.package})};
+}
+
+Verdict built_for_other_host(const Situation& situation, const Extension& extension) {
+  const Framework* host = extension_host(situation);
+  if (extension.unresolved_in.empty() || host == nullptr) return std::nullopt;
+  const std::string name = title_of(situation, extension);
+  const std::string other = title_of(situation, *host);
+  Finding finding = make_finding("framework.packages-mismatch", msg::not_built_for({.other = other, .package = name}),
+                                 msg::symbols_unresolved({.count = extension.unresolved_count,
+                                                          .file = extension.unresolved_in,
+                                                          .symbol = extension.unresolved_symbol}),
+                                 get_matching_build(situation, extension, *host));
+  if (extension.cxx11_abi)
+    extend(finding, *extension.cxx11_abi ? msg::wants_cxx11_abi(other) : msg::wants_old_abi(other));
+  if (!satisfies(host->release(), extension.host_releases))
+    extend(finding, msg::package_requires({.package = name, .requirement = host->id + extension.host_releases}));
+  return finding;
+}
+
+Verdict no_variant(const Situation& situation, const Extension& extension) {
+  const Framework* host = extension_host(situation);
+  const ExtensionInfo* info = info_of(situation, extension);
+  if (extension.other_variants.empty() || host == nullptr || !host->cuda || info == nullptr) return std::nullopt;
+  Messages versions;
+  for (const auto& version : extension.other_variants) versions.push_back(verbatim(version.str()));
+  const std::string name = title_of(situation, extension);
+  const Message has = msg::has_variants_for(list_and(versions));
+  if (extension.variant_is_forced)
+    return make_finding("extension.no-variant", msg::no_forced_variant({.name = name, .variable = info->variable}), has,
+                        ChangeVariable{ChangeVariable::How::unset, info->variable});
+  const bool too_old = *host->cuda > extension.other_variants.back().first(1) && !extension.from_conda;
+  return make_finding("extension.no-variant",
+                      msg::no_variant_for({.cuda = *host->cuda, .host = title_of(situation, *host), .name = name}), has,
+                      too_old ? Remedy(InstallWheels{{extension.package + ">" + extension.version}})
+                              : get_matching_build(situation, extension, *host));
+}
+
+std::vector<Remedy> supply_to_extension(const Situation& situation, const Extension& extension,
+                                        const LackedLibrary& library) {
+  const Framework* host = extension_host(situation);
+  const int major = library.cuda.value_or(Version()).major_part();
+  // One process should not mix the host's CUDA runtime with another.
+  if (extension.uses_host && host != nullptr && host->cuda && major != 0 && major != host->cuda->major_part())
+    return {get_matching_build(situation, extension, *host)};
+  const auto search = [&](const std::string& directory) {
+    return ChangeVariable{ChangeVariable::How::prepend, "LD_LIBRARY_PATH", directory, situation.machine.python->prefix};
+  };
+  if (!library.other_copy.empty()) return {search(parent_path(library.other_copy))};
+  const CudaLibrary* known = situation.knowledge.cuda.library(library.name);
+  // The wheels of cuDNN and the like unpack over those for another CUDA version.
+  if (known == nullptr || major < 11 || known->suffixed || extension.from_conda)
+    return {Advice{msg::install_system_package(library.name)}};
+  return {InstallWheels{{known->wheel_for(major)}},
+          search(join_path(extension.directory, strf("nvidia/{}/lib", known->directory_for(major))))};
+}
+
+Verdict lacks_libraries(const Situation& situation, const Extension& extension) {
+  if (extension.lacked_libraries.empty()) return std::nullopt;
+  Finding finding = make_finding("library.missing", Message());
+  Strings names;
+  for (const auto& library : extension.lacked_libraries) {
+    if (has(names, library.name)) continue;
+    names.push_back(library.name);
+    extend(finding, msg::loader_finds_no({.library = library.name, .user = file_name(library.needed_by)}));
+    if (!library.other_copy.empty()) extend(finding, msg::copy_off_path(library.other_copy));
+    // With LD_LIBRARY_PATH unknown, it may lead to that copy.
+    if (!library.other_copy.empty() && !situation.machine.system.variables) extend(finding, Severity::warning);
+    if (!has_remedy<Advice>(finding)) extend(finding, supply_to_extension(situation, extension, library));
+  }
+  finding.summary =
+      msg::cannot_load_library({.library = list_and(verbatim(names)), .name = title_of(situation, extension)});
+  return finding;
+}
+
+Verdict extension_lacks_kernels(const Situation& situation, const Extension& extension) {
+  // What another package has brought along may be meant for some GPUs only.
+  const ExtensionInfo* info = info_of(situation, extension);
+  if (!extension.kernels || (info == nullptr && extension.wanted != Extension::Wanted::itself)) return std::nullopt;
+  Messages left_out;
+  for (const auto& gpu : situation.gpus) {
+    if (gpu.capability && fit(situation.knowledge, *extension.kernels, std::nullopt, *gpu.capability, {}).outcome ==
+                              Fit::Outcome::no_code)
+      add_once(left_out, situation.describe(gpu));
+  }
+  if (left_out.empty()) return std::nullopt;
+  return make_finding("framework.no-kernel-for-gpu",
+                      msg::no_kernels_for({.gpus = list_and(left_out), .name = title_of(situation, extension)}),
+                      msg::build_has_code_for(*extension.kernels), Advice{msg::build_for_this_gpu(extension.package)});
+}
+
+Verdict engine_uses_cpu(const Situation& situation, const Extension& extension) {
+  const ExtensionInfo* info = info_of(situation, extension);
+  if (!extension.cpu_only || info == nullptr || !situation.has_gpu()) return std::nullopt;
+  return make_finding("framework.cpu-build", msg::built_for_cpu(title_of(situation, extension)),
+                      msg::engine_has_no_cuda(), Advice{info->gpu_build}, Severity::warning);
+}
+
+Verdict cannot_compile(const Situation& situation, const Extension& extension) {
+  const Message summary = msg::cannot_compile_kernels(title_of(situation, extension));
+  if (extension.lacks_compiler)
+    return make_finding("compiler.missing", summary, msg::no_c_compiler(), Action::install_c_compiler);
+  if (extension.lacked_header.empty()) return std::nullopt;
+  return make_finding("compiler.headers-missing", summary, msg::no_python_header(extension.lacked_header),
+                      extension.lacked_header.starts_with("/usr/include/") ? Remedy(Action::install_python_headers)
+                                                                           : Advice{msg::use_python_with_headers()});
+}
+
+}  // namespace
+
+Findings extension_findings(const Situation& situation, const Findings& so_far) {
+  Findings findings;
+  if (!situation.machine.python) return findings;
+  // Another build of the host changes all that its extensions meet.
+  const Framework* host = extension_host(situation);
+  const bool host_fails = host != nullptr && any_of(so_far, [&](const Finding& finding) {
+                            return finding.subject.str() == host->id && is_error(finding);
+                          });
+  for (const auto& extension : situation.machine.python->extensions) {
+    if (extension.uses_host && host_fails) continue;
+    Verdict finding = first_of(
+        {built_for_other_host, no_variant, lacks_libraries, extension_lacks_kernels, engine_uses_cpu, cannot_compile},
+        situation, extension);
+    if (!finding) continue;
+    if (extension.wanted == Extension::Wanted::optional)
+      extend(*finding, msg::extension_is_optional(), Severity::warning);
+    finding->subject = Subject(extension.package);
+    const auto same_tool = [&](const Finding& other) {
+      return other.id == finding->id && other.id.starts_with("compiler.");
+    };
+    if (!any_of(findings, same_tool)) findings.push_back(std::move(*finding));
+  }
+  return findings;
+}
+
+std::vector<LayerStatus> extension_lines(const Situation& situation, const Findings& findings) {
+  std::vector<LayerStatus> lines;
+  if (!situation.machine.python) return lines;
+  for (const auto& extension : situation.machine.python->extensions) {
+    const Subject subject(extension.package);
+    if (info_of(situation, extension) == nullptr &&
+        !any_of(findings, [&](const Finding& finding) { return finding.subject == subject; }))
+      continue;
+    lines.push_back({subject, verbatim(name_of(situation, extension)), LineState::ok,
+                     list_of({verbatim(extension.version), verbatim(extension.kernels ? extension.kernels->str() : ""),
+                              only_if(extension.cpu_only, msg::build_is_cpu())})});
+  }
+  return lines;
+}
+
+}  // namespace gpuready

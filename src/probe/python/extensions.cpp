@@ -1,0 +1,321 @@
+// Finds the packages that have CUDA code, and simulates loading them. Nothing is known of most, so whatever a package
+// could arrange in its Python code, such as choosing among its files, counts in its favour.
+#include <set>
+
+#include "base/pattern.hpp"
+#include "msg/probe.hpp"
+#include "probe/python/python.hpp"
+#include "probe/toolkit/toolkit.hpp"
+
+namespace gpuready {
+namespace {
+
+std::string without_digits(std::string text) {
+  std::erase_if(text, is_digit);
+  return text;
+}
+
+/// Returns the shared objects that a package's RECORD lists, other than those for another Python.
+Strings shared_objects_of(const Context& context, const Python& python, const Package& package) {
+  const std::string own_tag = python.version ? strf(".cpython-3{}", python.version->minor_part()) : ".cpython-";
+  const std::string record = context.files.read_bytes(package.metadata_directory + "/RECORD", 32U << 20U).value_or("");
+  Strings paths;
+  for (std::size_t at = record.find(".so"); at != std::string::npos; at = record.find(".so", at + 1)) {
+    const std::size_t start = record.rfind('\n', at) + 1;
+    const std::size_t end = record.find_first_not_of(".0123456789", at + 3);
+    if (end == std::string::npos || record[end] != ',') continue;
+    const std::string_view path = std::string_view(record).substr(start, end - start);
+    if (!contains(path, ".cpython-") || contains(path, own_tag)) paths.push_back(join_path(package.directory, path));
+  }
+  return paths;
+}
+
+std::vector<Requirement> requirements_of(const Context& context, const Package& package) {
+  const std::string text = context.files.read_bytes(package.metadata_directory + "/METADATA", 131072).value_or("");
+  std::vector<Requirement> all;
+  const std::string_view key = "\nRequires-Dist:";
+  for (std::size_t at = text.find(key); at != std::string::npos; at = text.find(key, at + 1)) {
+    if (auto one = Requirement::parse(before(std::string_view(text).substr(at + key.size()), "\n")))
+      all.push_back(std::move(*one));
+  }
+  return all;
+}
+
+class ExtensionReader {
+ public:
+  ExtensionReader(const Context& context, const System& system, const Python& python)
+      : context_(context),
+        system_(system),
+        python_(python),
+        cuda_(context.knowledge().cuda),
+        table_(context.knowledge().frameworks.extensions) {}
+
+  std::optional<Extension> read(const Package& package) {
+    opened_.clear();
+    if (is_skipped(package)) return std::nullopt;
+    const ExtensionInfo* known = table_.find(package.name);
+    Strings files = shared_objects_of(context_, python_, package);
+    std::erase_if(files, [&](const std::string& path) { return !is_loadable(path); });
+    Extension facts{.package = package.name, .version = package.version, .directory = package.directory};
+    Strings linked;
+    for (const auto& path : files) {
+      const Strings needed = needed_by(path);
+      const bool uses_host = any_of(needed, [&](const auto& name) { return matches_any(table_.host_libraries, name); });
+      facts.uses_host = facts.uses_host || uses_host;
+      if (uses_host || any_of(needed, [&](const auto& name) { return cuda_.library(name) != nullptr; }))
+        linked.push_back(path);
+    }
+    if (known == nullptr && linked.empty()) return std::nullopt;
+    const std::string installer = context_.read_value(package.metadata_directory + "/INSTALLER").value_or("");
+    facts.from_conda = installer == "conda";
+    facts.wanted = how_wanted(package, installer);
+    for (const auto& requirement : requirements_of(context_, package)) {
+      if (requirement.name == table_.host && requirement.marker.empty()) facts.host_releases = requirement.specifiers;
+    }
+    if (known != nullptr && known->compiles) find_build_tools(facts);
+    const bool has_variants = known != nullptr && !known->variants.empty();
+    facts.uses_host = facts.uses_host || has_variants;
+    if (facts.uses_host && !host().cuda) return facts;
+
+    const Strings loaded = has_variants ? pick_variant(*known, files, facts) : without_variants(linked);
+    for (const auto& path : loaded) load(path, known != nullptr, files, facts);
+    if (known == nullptr && !facts.uses_host && has_working_module(files, facts)) facts.lacked_libraries.clear();
+    if (known != nullptr) open_listed(*known, files, facts);
+    if (known != nullptr || (facts.uses_host && facts.wanted == Extension::Wanted::itself && !loaded.empty()))
+      read_kernels(has_variants ? loaded : files, facts);
+    facts.cpu_only =
+        known != nullptr && known->engine && !files.empty() && !facts.from_conda && linked.empty() && !facts.kernels &&
+        !any_of(files, [&](const auto& path) { return matches_any(known->other_backends, file_name(path)); });
+    return facts;
+  }
+
+ private:
+  /// Frameworks have readers of their own. Of NAME-cu12 and NAME-cu13, either may be the one that is used.
+  [[nodiscard]] bool is_skipped(const Package& package) const {
+    const auto is_twin = [&](const Package& other) {
+      return other.name != package.name && without_digits(other.name) == without_digits(package.name);
+    };
+    return matches_any(table_.ignored, package.name) || python_.package(package.name) != &package ||
+           (contains(package.name, "-cu") && any_of(python_.packages, is_twin)) ||
+           any_of(context_.knowledge().frameworks.all(), [&](const FrameworkInfo& info) {
+             return info.provided_by(package.name) || (info.accompanied_by(package.name) && info.id != table_.host);
+           });
+  }
+
+  [[nodiscard]] bool is_loadable(const std::string& path) const {
+    const auto file = context_.libraries.file(path);
+    return file && file->linkage && file->linkage->header.same_platform(context_.platform);
+  }
+
+  [[nodiscard]] Strings needed_by(const std::string& path) const {
+    return context_.libraries.file(path)->linkage.value_or(Linkage()).needed;
+  }
+
+  /// The process after the host's import, or a bare interpreter's.
+  const ImportedFramework& host() {
+    if (!host_) host_ = import_framework(context_, system_, python_, table_.host);
+    return *host_;
+  }
+
+  Extension::Wanted how_wanted(const Package& package, const std::string& installer) {
+    // Other installers mark every package so.
+    if (installer == "pip" && context_.files.exists(package.metadata_directory + "/REQUESTED"))
+      return Extension::Wanted::itself;
+    if (!needed_) {
+      needed_.emplace();
+      for (const auto& other : python_.packages) {
+        for (const auto& requirement : requirements_of(context_, other)) {
+          if (requirement.name != other.name) (*needed_)[requirement.name] |= !contains(requirement.marker, "extra");
+        }
+      }
+    }
+    const auto found = needed_->find(package.name);
+    if (found == needed_->end()) return Extension::Wanted::itself;
+    if (found->second) return Extension::Wanted::required;
+    return installer == "pip" ? Extension::Wanted::optional : Extension::Wanted::itself;
+  }
+
+  /// Files whose names differ only in digits are for different releases of something, and none need load.
+  static Strings without_variants(const Strings& paths) {
+    std::map<std::string, int> alike;
+    for (const auto& path : paths) ++alike[without_digits(path)];
+    Strings single = paths;
+    std::erase_if(single, [&](const std::string& path) { return alike.at(without_digits(path)) > 1; });
+    return single;
+  }
+
+  Strings pick_variant(const ExtensionInfo& known, const Strings& files, Extension& facts) {
+    std::map<Version, std::string> variants;
+    for (const auto& path : files) {
+      const std::string name = file_name(path);
+      const auto cuda =
+          wildcard_match(known.variants, name) ? cuda_of_tag(name.substr(name.find("_cu") + 1)) : std::nullopt;
+      if (cuda) variants.emplace(*cuda, path);
+    }
+    const auto forced = context_.environment.filled(known.variable);
+    const Version wanted = forced ? cuda_of_tag("cu" + *forced).value_or(Version()) : host().cuda->first(2);
+    if (variants.contains(wanted)) return {variants.at(wanted)};
+    const bool settles = !forced && known.nearest_if.size() == 2 &&
+                         contains(context_.text(join_path(facts.directory, known.nearest_if[0])), known.nearest_if[1]);
+    Strings nearest;
+    for (const auto& [cuda, path] : variants) {
+      if (settles && cuda.major_part() == wanted.major_part() && (cuda < wanted || nearest.empty())) nearest = {path};
+      facts.other_variants.push_back(cuda);
+    }
+    if (!nearest.empty()) facts.other_variants.clear();
+    facts.variant_is_forced = forced.has_value();
+    return nearest;
+  }
+
+  /// With `as_linked`, the package is known not to look for NVIDIA's wheels by itself.
+  void note_lacked(const LoadedLibrary& library, bool as_linked, const Strings& files, Extension& facts) const {
+    LackedLibrary lacked{library.name, library.needed_by, "", cuda_.cuda_behind(library.name)};
+    const auto is_it = [&](const std::string& path) { return file_name(path) == lacked.name; };
+    Strings copies =
+        wheel_copies(context_, python_.directories, lacked.name, lacked.cuda.value_or(Version()).major_part());
+    if ((!copies.empty() && !as_linked) || any_of(files, is_it)) return;
+    for (const auto& directory : copies.empty() ? toolkit_library_directories(context_) : Strings())
+      append(copies, context_.files.glob(directory, lacked.name));
+    if (!copies.empty()) lacked.other_copy = copies.front();
+    facts.lacked_libraries.push_back(std::move(lacked));
+  }
+
+  void load(const std::string& path, bool as_linked, const Strings& files, Extension& facts) {
+    ProcessImage process = host().process;
+    const ProcessImage::Id first = process.size();
+    process.open(path);
+    bool complete = true;
+    for (auto id = first; id < process.size(); ++id) {
+      if (!process[id].absent() || cuda_.is_driver_library(process[id].name)) continue;
+      complete = false;
+      if (cuda_.library(process[id].name) != nullptr) note_lacked(process[id], as_linked, files, facts);
+    }
+    if (complete && facts.uses_host && facts.unresolved_in.empty()) check_host_symbols(path, process, files, facts);
+  }
+
+  /// Whether some Python module of the package needs none of the lacking libraries. They may then serve a plug-in only.
+  bool has_working_module(const Strings& files, const Extension& facts) const {
+    const auto lacks = [&](const std::string& path) {
+      return any_of(facts.lacked_libraries, [&](const LackedLibrary& one) { return has(needed_by(path), one.name); });
+    };
+    Strings modules = files;
+    std::erase_if(modules, [](const std::string& path) { return file_name(path).starts_with("lib"); });
+    return modules.empty() || !all_of(modules, lacks);
+  }
+
+  const ElfFile* elf(const std::string& path) {
+    const auto [entry, added] = opened_.try_emplace(path);
+    try {
+      if (added) entry->second.second.emplace(*(entry->second.first = context_.files.open(path)));
+    } catch (const Error&) {
+      return nullptr;
+    }
+    return entry->second.second ? &*entry->second.second : nullptr;
+  }
+
+  bool exported_by(const Strings& paths, const std::string& symbol) {
+    return any_of(paths, [&](const std::string& path) { return elf(path) != nullptr && elf(path)->exports(symbol); });
+  }
+
+  void check_host_symbols(const std::string& path, const ProcessImage& process, const Strings& files,
+                          Extension& facts) {
+    Strings hosts;
+    Strings others = files;
+    for (ProcessImage::Id id = 1; id < process.size(); ++id) {
+      if (const auto& found = process[id].path)
+        (matches_any(table_.host_libraries, file_name(*found)) ? hosts : others).push_back(*found);
+    }
+    if (elf(path) == nullptr || hosts.empty()) return;
+    const Pattern of_host(table_.host_symbols);
+    Strings missing;
+    for (const auto& symbol : elf(path)->undefined_symbols()) {
+      if (!of_host.in(symbol) || resolved_.contains(symbol)) continue;
+      if (exported_by(hosts, symbol)) {
+        resolved_.insert(symbol);
+      } else if (!exported_by(others, symbol)) {
+        missing.push_back(symbol);
+      }
+    }
+    if (missing.empty()) return;
+    facts.unresolved_in = path;
+    facts.unresolved_symbol = missing.front();
+    facts.unresolved_count = static_cast<int>(missing.size());
+    // A std::string is spelled in one of two ways, by the ABI.
+    const auto is_new = [](const std::string& symbol) { return contains(symbol, "cxx11"); };
+    const auto is_old = [](const std::string& symbol) { return contains(symbol, "RKSs") || contains(symbol, "ESs"); };
+    const bool host_is_new = any_of(hosts, [&](const std::string& one) {
+      return elf(one) != nullptr && any_of(elf(one)->undefined_symbols(), is_new);
+    });
+    if (const auto* telling = host_is_new ? first_where(missing, is_old) : first_where(missing, is_new)) {
+      facts.unresolved_symbol = *telling;
+      facts.cxx11_abi = !host_is_new;
+    }
+  }
+
+  void open_listed(const ExtensionInfo& known, const Strings& files, Extension& facts) {
+    for (const auto& stem : known.opens) {
+      for (const auto& path : files) {
+        const auto strings = elf(path) != nullptr ? elf(path)->section(".rodata") : std::nullopt;
+        if (!strings) continue;
+        const Slice text(elf(path)->source(), strings->offset, strings->size);
+        const auto at = text.find(stem + ".so.");
+        if (!at) continue;
+        ProcessImage process = host().process;
+        const ProcessImage::Id caller = process.open(path);
+        const LoadedLibrary library = process[process.open(text.read_string(*at), caller)];
+        if (library.absent()) note_lacked(library, true, files, facts);
+      }
+    }
+  }
+
+  /// A package with more files than this has them made for each use, and is not judged.
+  void read_kernels(const Strings& files, Extension& facts) const {
+    if (files.size() > 64) return;
+    DeviceCode all;
+    for (const auto& path : files) all.merge(context_.device_code(path).value_or(DeviceCode()));
+    if (!all.empty()) facts.kernels = all;
+  }
+
+  void find_build_tools(Extension& facts) const {
+    facts.lacks_compiler = context_.environment.known() && !context_.environment.filled("CC") &&
+                           !context_.find_program("gcc") && !context_.find_program("clang");
+    const auto interpreter = context_.files.real_path(python_.interpreter);
+    // A copy of the interpreter does not lead to its headers.
+    if (!interpreter || !python_.version ||
+        (python_.is_virtual() && is_within(*interpreter, context_.resolve(python_.prefix))))
+      return;
+    const std::string include = join_path(parent_path(parent_path(*interpreter)), "include");
+    const std::string own = "python" + python_.version->first(2).str();
+    if (context_.files.glob(include, own + "*/Python.h").empty())
+      facts.lacked_header = include + "/" + own + "/Python.h";
+  }
+
+  const Context& context_;
+  const System& system_;
+  const Python& python_;
+  const CudaTable& cuda_;
+  const ExtensionTable& table_;
+  std::optional<ImportedFramework> host_;
+  /// The packages that others name, and whether one of those cannot do without it.
+  std::optional<std::map<std::string, bool>> needed_;
+  std::set<std::string> resolved_;
+  std::map<std::string, std::pair<std::unique_ptr<ByteSource>, std::optional<ElfFile>>> opened_;
+};
+
+}  // namespace
+
+std::vector<Extension> probe_extensions(const Context& context, const System& system, const Python& python) {
+  std::vector<Extension> extensions;
+  if (python.windows) return extensions;
+  ExtensionReader reader(context, system, python);
+  for (const auto& package : python.packages) {
+    try {
+      if (auto extension = reader.read(package)) extensions.push_back(std::move(*extension));
+    } catch (const Error& error) {
+      context.note_unknown(msg::libraries_of(package.name), error.message());
+    }
+  }
+  return extensions;
+}
+
+}  // namespace gpuready

@@ -1,0 +1,195 @@
+"""Packages with CUDA code on top of PyTorch, or beside it. tests/full/test_extensions.py has real ones."""
+
+import json
+
+import pytest
+
+from rig import elf
+from rig.cases import Cases, fires_and_nearly_misses
+from rig.run import doctor, snapshot
+from rig.tree import Tree
+from rig.venv import Venv
+
+case = Cases()
+OLD_ABI, NEW_ABI = "_ZN3c105ErrorC2ERKSs", "_ZN3c105ErrorC2ERKNSt7__cxx1112basic_stringIcEE"
+TAG = "cpython-311-x86_64-linux-gnu.so"
+
+
+def defining(*symbols, needs=()):
+    calls = "".join(f"void {name}(void); void use{i}(void) {{ {name}(); }}" for i, name in enumerate(needs))
+    return calls + "".join(f"void {name}(void) {{}}" for name in symbols)
+
+
+def with_torch(tree, cuda="12.4", card="RTX 4090"):
+    environment = Venv(tree.linux().gpu(card).driver("580.95.05"))
+    source = defining(NEW_ABI, "_ZN2at3addEv", needs=["_ZNSt7__cxx1112basic_stringIcED2Ev"])
+    elf.library(environment / "torch/lib/libc10.so", source=source)
+    elf.library(environment / f"torch/_C.{TAG}", needs=["libc10.so"], rpath="$ORIGIN/lib")
+    return environment.torch(cuda)
+
+
+def install(environment, name, files, version="1.0", requires=(), installer="pip", requested=True):
+    """Each file has the options of elf.library."""
+    for path, options in files.items():
+        elf.library(environment / path, **options)
+    folder = f"{name.replace('-', '_')}-{version}.dist-info"
+    environment.package(name, version, requires, files=files).write(f"{folder}/INSTALLER", installer)
+    return environment.write(f"{folder}/REQUESTED") if requested else environment
+
+
+def module(*symbols, needs=(), code=b""):
+    return {"needs": ["libc10.so", *needs], "source": defining(needs=symbols), "code": code}
+
+
+def faults(tree, *arguments):
+    return [
+        (f["id"], f["severity"], f["layer"]) for f in tree.doctor(*arguments)["findings"] if f["severity"] != "note"
+    ]
+
+
+@case("framework.packages-mismatch", says="symbol=_ZN2at6removeEv", fix="requirement=torch==2.5.1")
+def built_for_another_release(tree, broken):
+    wanted = module("_ZN2at6removeEv" if broken else "_ZN2at3addEv", "PyModule_Create2")
+    install(with_torch(tree), "no-table-knows", {f"a/_C.{TAG}": wanted}, requires=["torch==2.5.1"])
+    return tree.doctor()
+
+
+@case("framework.packages-mismatch", says="<wants_old_abi ", fix="<match_or_compile cuda=12.4 ")
+def built_for_the_other_abi(tree, broken):
+    install(with_torch(tree), "flash-attn", {f"flash_attn_2_cuda.{TAG}": module(OLD_ABI if broken else NEW_ABI)})
+    return tree.doctor()
+
+
+@case("library.missing", says="library=libcudart.so.13", fix="<match_or_compile ")
+def built_for_another_cuda(tree, broken):
+    install(with_torch(tree), "a", {"a/_C.so": module(needs=[f"libcudart.so.{13 if broken else 12}"])})
+    return tree.doctor()
+
+
+@case("framework.no-kernel-for-gpu", says="targets=sm_80 sm_90", fix="<build_for_this_gpu package=flash-attn>")
+def no_code_for_this_gpu(tree, broken):
+    files = {"a.so": module(code=elf.fatbin("sm_80")), "b.so": module(code=elf.fatbin("sm_90"))}
+    install(with_torch(tree, card="GTX 1050 Ti" if broken else "RTX 4090"), "flash-attn", files)
+    return tree.doctor()
+
+
+def with_ctranslate2(environment):
+    library = {"source": 'const char* name(void) { return "libcublas.so.12"; }'}
+    return install(environment, "ctranslate2", {"ctranslate2.libs/libctranslate2-1a.so.4.9.5": library})
+
+
+@case("library.missing", says="library=libcublas.so.12", fix="pip install nvidia-cublas-cu12\n")
+def opened_at_run_time_unless_pytorch_has_loaded_it(tree, broken):
+    with_ctranslate2(with_torch(tree, "13.0" if broken else "12.4"))
+    return tree.doctor()
+
+
+@case("library.missing", says="<copy_off_path ", fix="/nvidia/cublas/lib", severity="warning")
+def a_wheel_that_is_not_on_the_search_path(tree, broken):
+    environment = with_ctranslate2(Venv(tree.linux().gpu("RTX 4090").driver("580.95.05")))
+    elf.library(environment / "nvidia/cublas/lib/libcublas.so.12" if broken else tree / "usr/lib/libcublas.so.12")
+    return tree.doctor()
+
+
+def with_bitsandbytes(environment, *versions, source=""):
+    files = {f"bitsandbytes/libbitsandbytes_cuda{v}.so": {"needs": [f"libcudart.so.{v // 10}"]} for v in versions}
+    return install(environment.write("bitsandbytes/cextension.py", source), "bitsandbytes", files, "0.45.0")
+
+
+@case("extension.no-variant", says="versions=11.8 and 12.4", fix="pip install 'bitsandbytes>0.45.0'")
+def no_library_for_this_cuda(tree, broken):
+    with_bitsandbytes(with_torch(tree, "13.0" if broken else "12.4"), 118, 124)
+    return tree.doctor()
+
+
+@case("extension.no-variant", says="versions=12.1 and 13.0")
+def only_later_releases_settle_for_the_nearest(tree, broken):
+    with_bitsandbytes(with_torch(tree), 121, 130, source="" if broken else "def _find_cuda_libs(): ...")
+    return tree.doctor()
+
+
+@case("framework.cpu-build", says="<engine_has_no_cuda>", fix="GGML_CUDA=on", severity="warning")
+def an_engine_that_would_silently_use_the_cpu(tree, broken):
+    files = {"llama_cpp/lib/libllama.so": {}}
+    files |= {} if broken else {"llama_cpp/lib/libggml-cuda.so": {"code": elf.fatbin("sm_89")}}
+    install(Venv(tree.linux().gpu("RTX 4090").driver("580.95.05")), "llama-cpp-python", files)
+    return tree.doctor()
+
+
+@case("compiler.headers-missing", says="/usr/include/python3.11/Python.h", fix="apt-get install python3.11-dev")
+def triton_needs_pythons_headers(tree, broken):
+    install(install(with_torch(tree), "vllm", {}), "flashinfer-python", {})
+    if not broken:
+        tree.write("usr/include/python3.11/Python.h")
+    return tree.doctor()
+
+
+@pytest.mark.parametrize("entry", case)
+def test_a_cause_and_its_near_miss(entry, tmp_path):
+    fires_and_nearly_misses(entry, lambda name: Tree(tmp_path / name))
+
+
+GONE = module("_ZN2at6removeEv")
+HEALTHY = {
+    "one file for each release": {"a/addon_torch24.so": GONE, "a/addon_torch25.so": GONE},
+    "a file for another Python": {"a/_C.cpython-39-x86_64-linux-gnu.so": GONE},
+    "its own symbol in the host's namespace": {"a/_C.so": GONE, "a/libown.so": {"source": defining("_ZN2at6removeEv")}},
+    "a library that the package finds by itself": {"a/_C.so": module("_ZN2at6removeEv", needs=["libavcodec.so.60"])},
+    "a plug-in": {f"a/_core.{TAG}": {}, f"a/_cuda.{TAG}": {"needs": ["libcudart.so.11.0"]}},
+    "a wheel that it may preload": {f"a/_core.{TAG}": {"needs": ["libcufft.so.11"]}},
+    "the driver's library": {"a/_C.so": module("_ZN2at3addEv", needs=["libcuda.so.1"])},
+}
+
+
+@pytest.mark.parametrize("kind", HEALTHY)
+def test_what_a_package_may_arrange_by_itself_is_no_fault(tree, kind):
+    environment = install(with_torch(tree), "a", HEALTHY[kind])
+    elf.library(environment / "nvidia/cufft/lib/libcufft.so.11")
+    assert faults(tree) == []
+
+
+def test_either_of_two_packages_for_different_cudas_may_be_unused(tree):
+    environment = install(with_torch(tree), "a-cu13", {"a13/_C.so": module(needs=["libcudart.so.13"])})
+    assert faults(tree) == [("library.missing", "error", "a-cu13")]
+    install(environment, "a-cu12", {"a12/_C.so": module(needs=["libcudart.so.12"])})
+    assert faults(tree) == []
+
+
+@pytest.mark.parametrize(
+    ("requirement", "requested", "severity"),
+    [("a; extra == 'fast'", False, "warning"), ("a; extra == 'fast'", True, "error"), ("a>=1", False, "error")],
+)
+def test_an_optional_dependency_is_only_a_warning(tree, requirement, requested, severity):
+    install(with_torch(tree), "a", {"a/_C.so": GONE}, requested=requested).package("b", "1", [requirement])
+    assert faults(tree) == [("framework.packages-mismatch", severity, "a")]
+    assert tree.doctor("torch")["goals"][0]["ready"]
+
+
+def test_a_fault_of_pytorchs_own_is_the_one_cause(tree):
+    install(with_torch(tree, "13.0", "GTX 1050 Ti"), "a", {"a/_C.so": GONE})
+    assert faults(tree) == [("framework.no-kernel-for-gpu", "error", "torch")]
+
+
+def test_a_cpu_framework_beside_an_engine_is_no_fault(tree):
+    """faster-whisper finds speech with ONNX Runtime, and transcribes it with CTranslate2."""
+    environment = Venv(tree.linux().gpu("RTX 4090").driver("580.95.05")).cpu_torch()
+    assert faults(tree) == [("framework.cpu-build", "error", "torch")]
+    install(environment, "ctranslate2", {"ctranslate2/_ext.so": {"code": elf.fatbin("sm_86"), "needs": ["libm.so.6"]}})
+    assert faults(tree) == []
+
+
+def test_variables(tree):
+    environment = install(with_bitsandbytes(with_torch(tree), 124), "vllm", {})
+    card = ["--gpu", "RTX 4090", "--driver", "580.95.05", "--python", tree / environment.prefix]
+    report = doctor(*card, env={"PATH": tree / "empty", "BNB_CUDA_VERSION": "121"})
+    assert "BNB_CUDA_VERSION" in report.fix("extension.no-variant")
+    assert "<no_c_compiler>" in str(report["findings"])
+    report = doctor(*card, env={"PATH": tree / "empty", "CC": "cc"})
+    assert "<no_c_compiler>" not in str(report["findings"]) and "extension.no-variant" not in report.ids()
+
+
+def test_a_snapshot_does_not_name_a_private_package(tree):
+    install(with_torch(tree), "zorblax-kernels", {"zorblax/_C.so": GONE})
+    taken = snapshot("--root", tree.root, "--python", tree.python.prefix)
+    assert len(json.loads(taken)["machine"]["python"]["extensions"]) == 1
+    assert "zorblax" not in taken
