@@ -49,7 +49,7 @@ RunVerdict::OnGpu judge_on_gpu(const Situation& situation, const Inspection& ins
     const auto cuda = cuda_behind(situation.knowledge, member.code, member.linked_names);
     const Fit result = fit(situation.knowledge, member.code, cuda, *gpu.capability, situation.driver);
     if (result.rank() > best.rank()) best = result;
-    if (!result.runs()) left_out.push_back(member.path);
+    if (!result.runs() && !member.is_variant) left_out.push_back(member.path);
   }
   const Message reason = explain_fit(situation, verdict, *gpu.capability, best);
   if (!best.runs()) return {.gpu = gpu, .runs = false, .reason = reason};
@@ -63,9 +63,14 @@ RunVerdict::OnGpu judge_on_gpu(const Situation& situation, const Inspection& ins
 RunVerdict judge_file(const Situation& situation, const Inspection& inspection) {
   const Knowledge& knowledge = situation.knowledge;
   RunVerdict verdict{.cuda = cuda_behind(knowledge, inspection.code, inspection.linked_names)};
+  for (const auto& member : inspection.members) {
+    const auto own = cuda_behind(knowledge, member.code, member.linked_names);
+    if (member.is_variant && own) verdict.cuda = std::min(verdict.cuda, own);
+  }
   if (verdict.cuda) verdict.driver_needed = driver_needed_for(knowledge, *verdict.cuda, situation.driver.platform);
 
   for (const auto& library : inspection.libraries) {
+    if (library.absent() && has(inspection.from_host, library.name)) continue;
     if (!library.loads() && !knowledge.cuda.is_driver_library(library.name))
       add_once(verdict.broken_libraries, library.name);
   }

@@ -14,6 +14,8 @@ struct Inspection {
     DeviceCode code;
     /// The names that it goes by, or asks for directly.
     Strings linked_names;
+    /// The package has one such library for each CUDA version, and loads only one.
+    bool is_variant = false;
   };
 
   std::string path;
@@ -26,6 +28,8 @@ struct Inspection {
   Strings linked_names;
   /// The whole closure, in load order.
   std::vector<LoadedLibrary> libraries;
+  /// The names of those that are not found, but that the framework which hosts extensions would have loaded.
+  Strings from_host;
   /// Members that could not be read.
   std::vector<Unknown> unreadable;
 };

@@ -5,7 +5,7 @@
 #include "binary/object.hpp"
 #include "binary/zip.hpp"
 #include "msg/probe.hpp"
-#include "probe/context.hpp"
+#include "probe/python/python.hpp"
 #include "probe/windows/dll_process.hpp"
 
 namespace gpuready {
@@ -32,9 +32,12 @@ class Inspector {
       auto object = read_object(*file);
       if (!object) throw Error(file->size() == 0 ? msg::file_empty() : msg::not_inspectable());
       set_format(object->format);
-      add(path, std::move(*object));
+      add(path, std::move(*object), *file);
     }
-    for (const auto& [member, header] : linked_) resolve(member, header);
+    for (const auto& [member, header] : linked_) {
+      if (linked_.size() == 1 || !is_for_other_gpus(member)) resolve(member, header);
+    }
+    std::erase_if(result_.from_host, [&](const std::string& name) { return needed_without_host_.contains(name); });
     resolve_dlls();
     return std::move(result_);
   }
@@ -45,15 +48,35 @@ class Inspector {
     result_.format_name = format.for_people;
   }
 
-  void add(const std::string& path, Object object) {
+  [[nodiscard]] const ExtensionTable& extensions() const { return context_.knowledge().frameworks.extensions; }
+
+  [[nodiscard]] bool is_variant(const std::string& path) const {
+    return any_of(extensions().known, [&](const auto& info) { return wildcard_match(info.variants, file_name(path)); });
+  }
+
+  [[nodiscard]] bool is_for_other_gpus(const std::string& path) const {
+    return any_of(extensions().known,
+                  [&](const auto& info) { return matches_any(info.other_backends, file_name(path)); });
+  }
+
+  void note_opened(const std::string& path, const ByteSource& content) {
+    for (const auto& info : extensions().known) {
+      for (const auto& stem : file_name(path).starts_with("lib" + info.packages.front()) ? info.opens : Strings()) {
+        if (const auto name = name_opened_by(ElfFile(content), stem)) opened_[path].push_back(*name);
+      }
+    }
+  }
+
+  void add(const std::string& path, Object object, const ByteSource& content) {
     result_.code.merge(object.code);
     Strings names = object.linkage ? object.linkage->needed : object.dll_imports.value_or(Strings());
     const std::string dll_name = object.dll_imports ? file_name(path) : "";
     names.push_back(object.linkage ? object.linkage->soname : dll_name);
     for (const auto& name : names) add_once(result_.linked_names, name);
-    if (!object.code.empty()) result_.members.push_back({path, std::move(object.code), names});
+    if (!object.code.empty()) result_.members.push_back({path, std::move(object.code), names, is_variant(path)});
     if (object.dll_imports) dlls_.emplace(path, std::move(*object.dll_imports));
     if (!object.linkage) return;
+    note_opened(path, content);
     linked_.emplace_back(path, object.linkage->header);
     package_.emplace(file_name(path), path);
     package_.emplace(object.linkage->soname, path);
@@ -67,7 +90,7 @@ class Inspector {
   void read_member(const std::string& path, const ByteSource& content) try {
     auto object = read_object(content);
     if (object && object->linkage && in_archive_) context_.libraries.add_archive_member(path, *object->linkage);
-    if (object) add(path, std::move(*object));
+    if (object) add(path, std::move(*object), content);
   } catch (const Error& error) {
     result_.unreadable.push_back({verbatim(path), error.message()});
   }
@@ -106,8 +129,29 @@ class Inspector {
     }
   }
 
+  /// An extension is loaded after its host, which brings CUDA's libraries along. A program has no such help.
+  void note_host_libraries(const std::string& path, const ProcessImage& process) {
+    const auto is_hosts = [&](const std::string& name) { return matches_any(extensions().host_libraries, name); };
+    Strings absent;
+    for (ProcessImage::Id id = 1; id < process.size(); ++id) {
+      if (process[id].absent()) absent.push_back(process[id].name);
+    }
+    const auto file = context_.libraries.file(path);
+    const bool is_library = file && file->linkage && file->linkage->interpreter.empty();
+    const bool hosted = is_library && (any_of(absent, is_hosts) || is_variant(path));
+    for (const auto& name : absent) {
+      if (hosted && (is_hosts(name) || context_.knowledge().cuda.library(name) != nullptr)) {
+        add_once(result_.from_host, name);
+      } else {
+        needed_without_host_.insert(name);
+      }
+    }
+  }
+
   void resolve(const std::string& path, const ElfHeader& header) {
     ProcessImage process(context_.libraries, path, header, linked_.size() > 1 ? &package_ : nullptr);
+    for (const auto& name : opened_[path]) process.open(name);
+    note_host_libraries(path, process);
     process.check_symbols([&](const std::string& name) { return context_.knowledge().cuda.library(name) != nullptr; });
     process.find_shadowed();
     std::vector<LoadedLibrary> libraries;
@@ -158,6 +202,9 @@ class Inspector {
   /// A package's own code usually loads its libraries first, so they count as found for each other.
   std::map<std::string, std::string> package_;
   std::set<std::string> seen_;
+  /// For each file, the libraries that it opens while it runs.
+  std::map<std::string, Strings> opened_;
+  std::set<std::string> needed_without_host_;
 };
 
 }  // namespace

@@ -75,6 +75,9 @@ void write_library_tree(TextWriter& out, const InspectResult& result, const std:
       write_library_faults(out, *library, below + "  ");
     } else if (result.situation->knowledge.cuda.is_driver_library(library->name)) {
       out.line(lead, {{library->name}, {msg::library_comes_with_driver(), Tone::faint}});
+    } else if (has(result.inspection.from_host, library->name)) {
+      const FrameworkTable& table = result.situation->knowledge.frameworks;
+      out.line(lead, {{library->name}, {msg::library_comes_with(table.at(table.extensions.host).name), Tone::faint}});
     } else {
       out.line(lead, {{library->name}, {describe(FoundBy::nothing), Tone::bad}});
     }
@@ -148,6 +151,7 @@ Json json_of(const InspectResult& result) {
                       {"gpus", Json::array(result.verdict.gpus, on_gpu_json)},
                       {"driver", version_json(result.situation->driver.version)},
                       {"libraries", Json::array(inspection.libraries, library_json)},
+                      {"from_framework", inspection.from_host},
                       {"members", Json::array(inspection.members, member_json)},
                       {"unknown", unknowns_json(inspection.unreadable)}});
 }

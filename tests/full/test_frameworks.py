@@ -144,17 +144,6 @@ def copy_of():
         yield lambda name: shutil.copytree(real.venv(name), Path(folder) / name, symlinks=True, copy_function=os.link)
 
 
-def apply_fix(report, venv):
-    """Runs the printed commands, with uv in place of pip, and returns the variables that they export."""
-    for step in report.finding()["steps"]:
-        command = step["command"]
-        if command[1:3] == ["-m", "pip"]:
-            real.uv(venv, *(word for word in command[3:] if word != "-y"))
-    script = "\n".join(line for line in report.finding()["fix"] if line.startswith(("export", "unset")))
-    path = subprocess.check_output(["bash", "-c", script + '\necho -n "$LD_LIBRARY_PATH"'], env={}, text=True)
-    return {"LD_LIBRARY_PATH": path} if path else {}
-
-
 @pytest.mark.parametrize(
     "name, part",
     [
@@ -170,7 +159,7 @@ def test_a_removed_cudnn_part_and_its_fix(copy_of, name, part):
     next(real.site(venv).glob(f"nvidia/cudnn/lib/libcudnn_{part}.so.*")).unlink()
     report = doctor("--python", venv, *HARDWARE)
     assert (report["cause"], f"libcudnn_{part}" in report.evidence()) == ("cudnn.missing", True)
-    assert doctor("--python", venv, *HARDWARE, env=apply_fix(report, venv))["cause"] is None
+    assert doctor("--python", venv, *HARDWARE, env=real.apply_fix(report, venv))["cause"] is None
 
 
 def test_tensorflow_2_21_misses_its_own_cusolver_and_the_fix_works():
@@ -181,7 +170,7 @@ def test_tensorflow_2_21_misses_its_own_cusolver_and_the_fix_works():
         True,
         False,
     )
-    variables = apply_fix(report, venv)
+    variables = real.apply_fix(report, venv)
     assert (
         doctor("--python", venv, *HARDWARE, env=variables)["cause"],
         really(venv, "tensorflow", **variables)["loaded"],
@@ -234,7 +223,7 @@ def test_two_cupy_builds_and_their_fix(copy_of):
     real.uv(venv, "install", "--no-deps", "cupy-cuda13x==14.2.0")
     report = doctor("--python", venv, *HARDWARE)
     assert report["cause"] == "framework.packages-mismatch"
-    assert doctor("--python", venv, *HARDWARE, env=apply_fix(report, venv))["cause"] is None
+    assert doctor("--python", venv, *HARDWARE, env=real.apply_fix(report, venv))["cause"] is None
 
 
 def test_the_cpu_onnxruntime_over_the_gpu_one_and_its_fix(copy_of):
@@ -242,7 +231,7 @@ def test_the_cpu_onnxruntime_over_the_gpu_one_and_its_fix(copy_of):
     real.uv(venv, "install", "--no-deps", "onnxruntime")
     report = doctor("--python", venv, *HARDWARE)
     assert report["cause"] == "framework.packages-mismatch"
-    assert doctor("--python", venv, *HARDWARE, env=apply_fix(report, venv))["cause"] is None
+    assert doctor("--python", venv, *HARDWARE, env=real.apply_fix(report, venv))["cause"] is None
 
 
 def test_the_cudnn_wheel_for_cuda_13_over_the_one_for_12_and_its_fix(copy_of):
@@ -250,7 +239,7 @@ def test_the_cudnn_wheel_for_cuda_13_over_the_one_for_12_and_its_fix(copy_of):
     real.uv(venv, "install", "--no-deps", "nvidia-cudnn-cu13==9.28.1.4")
     report = doctor("--python", venv, *HARDWARE)
     assert report["cause"] == "cudnn.version-mismatch"
-    assert doctor("--python", venv, *HARDWARE, env=apply_fix(report, venv))["cause"] is None
+    assert doctor("--python", venv, *HARDWARE, env=real.apply_fix(report, venv))["cause"] is None
 
 
 def test_a_torchvision_for_another_torch(copy_of):

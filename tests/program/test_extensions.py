@@ -6,7 +6,7 @@ import pytest
 
 from rig import elf
 from rig.cases import Cases, fires_and_nearly_misses
-from rig.run import doctor, snapshot
+from rig.run import doctor, inspect, snapshot
 from rig.tree import Tree
 from rig.venv import Venv
 
@@ -193,3 +193,34 @@ def test_a_snapshot_does_not_name_a_private_package(tree):
     taken = snapshot("--root", tree.root, "--python", tree.python.prefix)
     assert len(json.loads(taken)["machine"]["python"]["extensions"]) == 1
     assert "zorblax" not in taken
+
+
+def inspected(tree, path, driver="580.95.05"):
+    return inspect("--root", tree.linux().root, path, "--gpu", "RTX 4090", "--driver", driver)
+
+
+def test_inspect_leaves_an_extensions_libraries_to_pytorch(tree):
+    needs = ["libtorch.so", "libcudart.so.12"]
+    elf.library(tree / "a/_C.so", needs=needs)
+    report = inspected(tree, "/a")
+    assert (report.status, report["from_framework"]) == (0, needs)
+    elf.library(tree / "a/alone.so", needs=["libcudart.so.12"])
+    report = inspected(tree, "/a")
+    assert (report.status, report["from_framework"]) == (1, ["libtorch.so"])
+    elf.program(tree / "program", needs=needs)
+    assert inspected(tree, "/program")["from_framework"] == []
+
+
+def test_inspect_needs_only_one_of_a_packages_variants(tree):
+    for cuda in ("12.4", "13.0"):
+        name, needs = f"b/libbitsandbytes_cuda{cuda.replace('.', '')}.so", [f"libcudart.so.{cuda[:2]}"]
+        elf.library(tree / name, needs=needs, code=elf.fatbin("sm_89", cuda))
+    elf.library(tree / "b/libbitsandbytes_rocm64.so", needs=["libhipblas.so.2"])
+    report = inspected(tree, "/b", "550.54.14")
+    assert (report.status, report["cuda"][:2], report["gpus"][0]["members_left_out"]) == (0, "12", [])
+
+
+def test_inspect_sees_what_ctranslate2_opens(tree):
+    environment = with_ctranslate2(Venv(tree))
+    report = inspected(tree, f"{environment.site}/ctranslate2.libs")
+    assert (report.status, report.paths()["libcublas.so.12"]) == (1, None)

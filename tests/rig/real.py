@@ -41,6 +41,7 @@ WHEELS = {
     "chainer": ["setuptools<70", "wheel", "numpy==1.23.5"],
     "ms_sound": ["mindspore==2.10.0", "numpy<2"],
     "ms": ["mindspore==2.10.0"],
+    "vllm": ["vllm==0.36.0", "bitsandbytes==0.51.0"],
     "ansible": ["ansible-core"],
     "cmake": ["cmake==4.5.2"],
 }
@@ -71,6 +72,17 @@ def uv(venv, verb, *arguments):
         env=variables,
         check=True,
     )
+
+
+def apply_fix(report, venv):
+    """Runs the printed commands, with uv in place of pip, and returns the variables that they export."""
+    for step in report.finding()["steps"]:
+        command = step["command"]
+        if command[1:3] == ["-m", "pip"]:
+            uv(venv, *(word for word in command[3:] if word != "-y"))
+    script = "\n".join(line for line in report.finding()["fix"] if line.startswith(("export", "unset")))
+    path = subprocess.check_output(["bash", "-c", script + '\necho -n "$LD_LIBRARY_PATH"'], env={}, text=True)
+    return {"LD_LIBRARY_PATH": path} if path else {}
 
 
 def new_venv(folder, *requirements):

@@ -17,7 +17,9 @@ MOMENTS = [
 def cut_power_at(disk, moment, command):
     with disk.boot(card=True) as machine:
         machine.sh("systemd-run sh -c 'tail -n 0 -F /var/log/dpkg.log > /dev/ttyS0'")
-        machine.sh(f"cd project; (gpuready {command} --yes || true; echo ended | sudo tee /dev/ttyS0) &> ~/log &", "student")
+        machine.sh(
+            f"cd project; (gpuready {command} --yes || true; echo ended | sudo tee /dev/ttyS0) &> ~/log &", "student"
+        )
         assert machine.expect(f"{moment}|ended") == moment, machine.sh("cat log", "student")
         machine.cut_power()
 
@@ -86,7 +88,7 @@ def test_a_download_that_fails_changes_no_package(disk, suite):
     disk.install("linux-headers-amd64")
     before = disk.packages()
     disk.web.refused.append("/nvidia-kernel-dkms_")
-    assert disk.change("setup", f"driver=={BRANCH[suite]}", *GPU)["state"] == "failed"
+    assert "<cannot_download_packages " in disk.change("setup", f"driver=={BRANCH[suite]}", *GPU)["failures"][0]
     assert disk.packages() == before
 
 

@@ -255,14 +255,11 @@ class ExtensionReader {
   void open_listed(const ExtensionInfo& known, const Strings& files, Extension& facts) {
     for (const auto& stem : known.opens) {
       for (const auto& path : files) {
-        const auto strings = elf(path) != nullptr ? elf(path)->section(".rodata") : std::nullopt;
-        if (!strings) continue;
-        const Slice text(elf(path)->source(), strings->offset, strings->size);
-        const auto at = text.find(stem + ".so.");
-        if (!at) continue;
+        const auto name = elf(path) != nullptr ? name_opened_by(*elf(path), stem) : std::nullopt;
+        if (!name) continue;
         ProcessImage process = host().process;
         const ProcessImage::Id caller = process.open(path);
-        const LoadedLibrary library = process[process.open(text.read_string(*at), caller)];
+        const LoadedLibrary library = process[process.open(*name, caller)];
         if (library.absent()) note_lacked(library, true, files, facts);
       }
     }
@@ -303,6 +300,14 @@ class ExtensionReader {
 };
 
 }  // namespace
+
+std::optional<std::string> name_opened_by(const ElfFile& file, const std::string& stem) {
+  const auto strings = file.section(".rodata");
+  if (!strings) return std::nullopt;
+  const Slice text(file.source(), strings->offset, strings->size);
+  const auto at = text.find(stem + ".so.");
+  return at ? std::optional(text.read_string(*at)) : std::nullopt;
+}
 
 std::vector<Extension> probe_extensions(const Context& context, const System& system, const Python& python) {
   std::vector<Extension> extensions;

@@ -11,6 +11,9 @@ std::vector<Interpreter> probe_interpreters(const Context& context);
 std::vector<Framework> probe_frameworks(const Context& context, const System& system, const Python& python);
 std::vector<Extension> probe_extensions(const Context& context, const System& system, const Python& python);
 
+/// Returns the name by which a library opens the CUDA library `stem` while it runs, if that name is among its strings.
+std::optional<std::string> name_opened_by(const ElfFile& file, const std::string& stem);
+
 struct ImportedFramework {
   ProcessImage process;
   /// Nothing unless a CUDA build is installed. The process is then the interpreter's alone.
