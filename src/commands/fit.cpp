@@ -47,6 +47,7 @@ GpuRoom room_on(const Call& call, const Gpu& gpu, std::optional<std::uint64_t> g
   if (!given && gpu.memory && !gpu.assumed) {
     room.source = Source::driver;
     room.memory = *gpu.memory;
+    room.free = gpu.free_memory;
   } else {
     std::vector<MemorySize> sizes = call.knowledge->gpu_memory().sizes_of(gpu.name);
     auto stated = given ? given : gpu.memory;
@@ -66,9 +67,6 @@ GpuRoom room_on(const Call& call, const Gpu& gpu, std::optional<std::uint64_t> g
     room.source = given ? Source::user : Source::table;
     room.memory = sizes.size() == 1 ? sizes.front().bytes() : *stated;
   }
-  // The driver keeps about 2 % for itself.
-  const auto free = room.source == Source::driver ? gpu.free_memory : std::nullopt;
-  room.available = free.value_or(room.memory - room.memory / 50);
   return room;
 }
 

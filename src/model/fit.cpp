@@ -32,7 +32,7 @@ class FitSearch {
  public:
   FitSearch(const ModelTable& table, const Model& model, const FitRequest& request, const std::vector<GpuRoom>& gpus)
       : table_(table), model_(model), request_(request), gpus_(gpus) {
-    for (const auto& gpu : gpus) available_ += gpu.available;
+    for (const auto& gpu : gpus) available_ += gpu.available();
   }
 
   [[nodiscard]] std::uint64_t available() const { return available_; }

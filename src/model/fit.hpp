@@ -14,7 +14,12 @@ struct GpuRoom {
   std::optional<ComputeCapability> capability;
   Source source = Source::unknown;
   std::uint64_t memory = 0;
-  std::uint64_t available = 0;
+  /// What the driver says is free now.
+  std::optional<std::uint64_t> free;
+
+  /// The driver keeps about 2 % for itself.
+  [[nodiscard]] std::uint64_t when_idle() const { return memory - memory / 50; }
+  [[nodiscard]] std::uint64_t available() const { return free.value_or(when_idle()); }
 };
 
 /// What each engine is to be told. Nothing if it cannot run the model in that way.

@@ -15,7 +15,7 @@ std::optional<Strings> vllm_flags(const Model& model, const WayToFit& way, const
   double share = 0;
   for (const auto& gpu : gpus) {
     // Each GPU gets an equal part, whatever its size.
-    if (way.needs.total() / count > static_cast<double>(gpu.available)) return std::nullopt;
+    if (way.needs.total() / count > static_cast<double>(gpu.available())) return std::nullopt;
     if (gpu.capability && gpu.capability->number < least_capability) return std::nullopt;
     share = std::max(share, (way.needs.total() - way.needs.runtime / 2) / count / static_cast<double>(gpu.memory));
   }
@@ -29,7 +29,7 @@ std::optional<Strings> vllm_flags(const Model& model, const WayToFit& way, const
   if (use.layers_in_ram > 0)
     append(flags, {"--cpu-offload-gb", strf("{:.0f}", std::ceil(way.needs.in_ram / count / 0x1p30))});
   // It takes 90 % or more by default, and does not start if that much is not free.
-  const bool in_use = any_of(gpus, [](const GpuRoom& gpu) { return gpu.available < gpu.memory / 100 * 93; });
+  const bool in_use = any_of(gpus, [](const GpuRoom& gpu) { return gpu.available() < gpu.memory / 100 * 93; });
   if (share > 0.9 || in_use) append(flags, {"--gpu-memory-utilization", strf("{:.2f}", std::ceil(share * 100) / 100)});
   return flags;
 }

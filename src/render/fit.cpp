@@ -56,7 +56,7 @@ Messages fit_notes(const FitResult& result) {
   if (fit.use.context > shape.trained_context.value_or(fit.use.context))
     notes.push_back(msg::beyond_trained_context(*shape.trained_context));
   std::uint64_t memory = 0;
-  for (const auto& gpu : result.gpus) memory += gpu.memory - gpu.memory / 50;
+  for (const auto& gpu : result.gpus) memory += gpu.when_idle();
   if (fit.fits == false && fit.needs.total() <= static_cast<double>(memory)) notes.push_back(msg::fits_on_idle_gpus());
   if (fit.use.training) notes.push_back(msg::training_assumes());
   return notes;
@@ -101,11 +101,10 @@ void write_fit_verdict(TextWriter& out, const FitResult& result) {
   const ModelFit& fit = result.fit;
   out.gap();
   for (const auto& gpu : result.gpus) {
-    const std::string available = format_size(gpu.available);
+    const std::string available = format_size(gpu.available());
     const std::string memory = format_size(gpu.memory);
     Message line = msg::gpu_room_assumed({.available = available, .gpu = gpu.name, .memory = memory});
-    if (gpu.source == GpuRoom::Source::driver)
-      line = msg::gpu_room_measured({.available = available, .gpu = gpu.name, .memory = memory});
+    if (gpu.free) line = msg::gpu_room_measured({.available = available, .gpu = gpu.name, .memory = memory});
     out.line("  ", {{gpu.source == GpuRoom::Source::unknown ? msg::gpu_room_unknown(gpu.name) : line}});
   }
   out.gap();
@@ -176,7 +175,7 @@ Json json_of(const FitResult& result) {
     const bool known = gpu.source != GpuRoom::Source::unknown;
     return Json::object({{"name", gpu.name},
                          {"memory_bytes", known ? gpu.memory : Json()},
-                         {"available_bytes", known ? gpu.available : Json()},
+                         {"available_bytes", known ? gpu.available() : Json()},
                          {"memory_from", spelling_of(gpu.source)}});
   };
   const auto way_json = [&](const WayToFit& way) {

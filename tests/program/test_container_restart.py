@@ -26,7 +26,8 @@ def test_from_setup_to_undo(box):
 
     # The toolkit's files are now newer than the daemon.
     box.sh(
-        f"""echo 'runc false false false [4f1c]' > {RUNNING}/job; touch /var/lib/docker/swarm /usr/bin/nvidia-container-runtime-hook
+        f"""echo 'runc false false false [4f1c]' > {RUNNING}/job
+        touch /var/lib/docker/swarm /usr/bin/nvidia-container-runtime-hook
         mkdir /etc/nvidia-container-runtime"""
     )
     report = box.change("fix", "docker", *CARD)

@@ -5,6 +5,7 @@ import lzma
 
 import pytest
 
+from rig import elf
 from rig.models import LLAMA_8B, LLAMA_70B, TINY, fit, llama_folder, llama_gguf, safetensors, sparse
 from rig.run import DATA, refused
 
@@ -109,6 +110,16 @@ def test_several_gpus(tmp_path):
     assert "--pipeline-parallel-size 3" in flags(fit(model, *card * 3)["ways"][0], "vllm")
     unequal = fit(model, "--gpu", "H200", "--gpu", "RTX 4090")
     assert unequal["fits"] and unequal["ways"][0]["flags"]["vllm"] is None
+
+
+def test_the_free_memory_of_the_gpus_that_the_driver_offers(tmp_path):
+    model = llama_folder(tmp_path, **LLAMA_8B | {"layers": 4})
+    driver = {"LD_LIBRARY_PATH": elf.standin_driver(), "STANDIN_GPUS": "89 89", "STANDIN_OFFERED": 1}
+    report = fit(model, env=driver | {"STANDIN_FREE_MIB": 6000})
+    assert [(gpu["memory_from"], gpu["available_bytes"]) for gpu in report["gpus"]] == [("driver", 6000 << 20)]
+    assert "--gpu-memory-utilization 0.5" in flags(report["ways"][0], "vllm")
+    report = fit(model, env=driver | {"STANDIN_FREE_MIB": 2000})
+    assert (report["fits"], report["notes"]) == (False, ["<fits_on_idle_gpus>"])
 
 
 def test_an_old_gpu_is_offered_nothing_that_it_cannot_run(llama):

@@ -4,6 +4,7 @@ import json
 import subprocess
 import zipfile
 
+from rig.models import LLAMA_8B, llama_folder
 from rig.run import DATA
 from rig.venv import Venv
 from rig.wine import EXE, windows_path, wine_variables
@@ -35,6 +36,13 @@ def test_it_imports_only_system_dlls():
     }
     status, report = exe("inspect", windows_path(EXE))
     assert (status, {library["name"] for library in report["libraries"]}) == (0, imports)
+
+
+def test_a_model_whose_shards_pass_four_gigabytes(tmp_path):
+    folder = llama_folder(tmp_path / "模型 1", **LLAMA_8B, shards=2)
+    for path in (folder, folder / "model-00002-of-00002.safetensors"):
+        status, report = exe("fit", windows_path(path), "--gpu", "RTX 4070")
+        assert (status, report["parameters"], report["kv_cache_bytes"]) == (1, 8_030_261_248, 1 << 29)
 
 
 def test_a_wheel_under_a_long_japanese_path(tmp_path):

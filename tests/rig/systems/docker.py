@@ -160,7 +160,7 @@ def without_docker(suite, folder):
 
 @stage
 def with_debians_docker(suite, folder):
-    """It has settings of the user's, and no Compose. Debian 12's Docker starts no container without AppArmor's parser."""
+    """It has settings of the user's, and no Compose. Debian 12's Docker needs AppArmor's parser."""
     disk = Disk(folder, without_docker(suite))
     disk.install("--no-install-recommends", "docker.io", "apparmor" if suite == "bookworm" else "docker-cli")
     disk.write("/etc/docker/daemon.json", '{"log-opts": {"max-size": "10m"}}\n')
