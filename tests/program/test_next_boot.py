@@ -201,6 +201,18 @@ def test_why_a_build_has_failed(debian, log, reason, fix):
 
 
 @pytest.mark.parametrize(
+    "log, fix", [("kernel-too-new", "<kernel_cannot_be_finished "), ("no-compiler", "dpkg --configure")]
+)
+def test_a_kernel_for_which_the_driver_cannot_compile_is_not_set_up_again(debian, log, fix):
+    text = (REAL / f"{log}.make.log").read_text().replace(RUNNING, NEW)
+    release = text.split("for kernel ")[1].split()[0]
+    stanza = f"\nPackage: linux-image-{release}\nStatus: install ok half-configured\nArchitecture: amd64\nVersion: 1\n"
+    debian.kernel(release, None).write(f"{DKMS}/build/make.log", text)
+    debian.write("var/lib/dpkg/status", (REAL / "status").read_text() + stanza)
+    assert fix in debian.doctor().fix("system.packages-unfinished")
+
+
+@pytest.mark.parametrize(
     "line, reason",
     [
         ("nv.c:9:1: fatal error: error writing to /tmp/cc.s: No space left on device", "<build_lacked_space>"),

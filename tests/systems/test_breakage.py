@@ -68,7 +68,9 @@ def test_a_kernel_that_is_too_new_for_the_driver(disk, suite):
     found = disk.doctor(*GPU)
     assert "driver.next-boot" in found.ids("warning") and "<build_kernel_too_new" in found.evidence("driver.next-boot")
     assert " error: " in found.evidence("driver.next-boot")
-    report = disk.change("fix", *GPU)
+    assert "<kernel_cannot_be_finished " in found.fix("system.packages-unfinished")
+    assert disk.change("fix", *GPU)["taken"] == []
+    report = disk.change("fix", "driver.next-boot", *GPU)
     assert "<restart_would_lose_driver " in report["failures"][0] and not any(s["reboot"] for s in report["waiting"])
     assert has_module(disk, disk.kernel), "the driver that works must stay"
 

@@ -55,11 +55,22 @@ bool covers_next_boot(const Machine& machine, const Finding& fault) {
          (next && next->module_built && asks_for(fault.remedies, Action::enroll_signing_key));
 }
 
-Verdict unfinished_packages(const PackageState& state) {
+/// Such a kernel's package builds the module as it is set up, and so fails every time.
+Remedy finishing_remedy(const PackageState& state, const Kernel& kernel) {
+  for (const auto& package : state.unfinished) {
+    const std::string release(after(package.name, package.name.starts_with("linux-image-") ? "-image-" : "-headers-"));
+    if (!state.interrupted && !release.empty() &&
+        asks_for(module_remedies(kernel, release, Action::finish_packages), Action::update_driver))
+      return Advice{msg::kernel_cannot_be_finished(release)};
+  }
+  return Action::finish_packages;
+}
+
+Verdict unfinished_packages(const PackageState& state, const Kernel& kernel) {
   if (state.locked_by || (!state.interrupted && state.unfinished.empty())) return std::nullopt;
   constexpr std::size_t most_shown = 5;
-  Finding finding = make_finding("system.packages-unfinished", msg::packages_unfinished(), Action::finish_packages,
-                                 Severity::warning);
+  Finding finding = make_finding("system.packages-unfinished", msg::packages_unfinished(),
+                                 finishing_remedy(state, kernel), Severity::warning);
   if (state.interrupted) extend(finding, msg::dpkg_was_interrupted());
   for (const auto& package : state.unfinished) {
     if (finding.evidence.size() < most_shown)
@@ -107,7 +118,7 @@ Findings driver_upkeep_findings(const Situation& situation, const Verdict& fault
   const bool broken = fault && is_error(*fault);
   Findings findings;
   if (!broken || !covers_next_boot(machine, *fault)) add(findings, next_boot(situation, kernel));
-  add(findings, unfinished_packages(state));
+  add(findings, unfinished_packages(state, kernel));
   Findings to_fix = findings;
   if (broken) to_fix.insert(to_fix.begin(), *fault);
   // A hold, a lock and a full /boot are no faults as long as no package has to change.
