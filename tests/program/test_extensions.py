@@ -66,6 +66,17 @@ def built_for_another_cuda(tree, broken):
     return tree.doctor()
 
 
+@case("library.system-too-old", says="what=GLIBCXX_3.4.32", fix="<build_for_this_system package=a>")
+def built_on_a_newer_system(tree, broken):
+    new, old = (
+        elf.built("libstdc++.so.6", source=defining("f"), versions=f"GLIBCXX_3.4.{n} {{ global: f; }};")
+        for n in (32, 30)
+    )
+    install(with_torch(tree), "a", {"a/_C.so": module("f", needs=[new])})
+    elf.place(old if broken else new, tree / "usr/lib/libstdc++.so.6")
+    return tree.doctor()
+
+
 @case("framework.no-kernel-for-gpu", says="targets=sm_80 sm_90", fix="<build_for_this_gpu package=flash-attn>")
 def no_code_for_this_gpu(tree, broken):
     files = {"a.so": module(code=elf.fatbin("sm_80")), "b.so": module(code=elf.fatbin("sm_90"))}

@@ -48,6 +48,19 @@ Verdict built_for_other_host(const Situation& situation, const Extension& extens
   return finding;
 }
 
+Verdict needs_newer_system(const Situation& situation, const Extension& extension) {
+  const auto& library = extension.too_old_library;
+  if (!library || library->missing_versions.empty()) return std::nullopt;
+  const auto& gap = library->missing_versions.back();
+  const std::string path = library->path.value_or("");
+  return make_finding("library.system-too-old",
+                      msg::library_too_old({.library = library->name, .name = title_of(situation, extension)}),
+                      msg::library_lacks({.path = path, .user = file_name(gap.wanted_by), .what = gap.what}),
+                      library->found_by == FoundBy::library_path
+                          ? stop_loading(path, library->found_by)
+                          : std::vector<Remedy>{Advice{msg::build_for_this_system(extension.package)}});
+}
+
 Verdict no_variant(const Situation& situation, const Extension& extension) {
   const Framework* host = extension_host(situation);
   const ExtensionInfo* info = info_of(situation, extension);
@@ -148,9 +161,9 @@ Findings extension_findings(const Situation& situation, const Findings& so_far) 
                           });
   for (const auto& extension : situation.machine.python->extensions) {
     if (extension.uses_host && host_fails) continue;
-    Verdict finding = first_of(
-        {built_for_other_host, no_variant, lacks_libraries, extension_lacks_kernels, engine_uses_cpu, cannot_compile},
-        situation, extension);
+    Verdict finding = first_of({needs_newer_system, built_for_other_host, no_variant, lacks_libraries,
+                                extension_lacks_kernels, engine_uses_cpu, cannot_compile},
+                               situation, extension);
     if (!finding) continue;
     if (extension.wanted == Extension::Wanted::optional)
       extend(*finding, msg::extension_is_optional(), Severity::warning);

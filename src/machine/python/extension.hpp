@@ -41,6 +41,8 @@ struct Extension {
   /// Whether it was compiled for libstdc++'s C++11 ABI. Known only if the host was compiled for the other one.
   std::optional<bool> FIELD(cxx11_abi);
 
+  /// A library that lacks a symbol version which one of its files wants, such as GLIBC_2.32.
+  std::optional<LoadedLibrary> FIELD(too_old_library);
   std::vector<LackedLibrary> FIELD(lacked_libraries);
   std::optional<DeviceCode> FIELD(kernels);
   bool FIELD(cpu_only);

@@ -190,6 +190,12 @@ class ExtensionReader {
       complete = false;
       if (cuda_.library(process[id].name) != nullptr) note_lacked(process[id], as_linked, files, facts);
     }
+    for (ProcessImage::Id id = 1; id < process.size() && (as_linked || facts.uses_host); ++id) {
+      LoadedLibrary library = process[id];
+      std::erase_if(library.missing_versions,
+                    [&](const auto& gap) { return !context_.files.same_file(gap.wanted_by, path); });
+      if (!library.missing_versions.empty() && cuda_.library(library.name) == nullptr) facts.too_old_library = library;
+    }
     if (complete && facts.uses_host && facts.unresolved_in.empty()) check_host_symbols(path, process, files, facts);
   }
 
