@@ -49,6 +49,9 @@ def main(program: str, venv: Path) -> None:
     with tempfile.TemporaryDirectory() as home:
         variables["HOME"] = home
         compare([program, "doctor", "--no-live"], [f"{venv}/bin/env-doctor", "check"], variables)
+        serving = Path(f"{venv}-vllm")
+        in_serving = {"PATH": f"{serving}/bin:/usr/bin:/bin", "VIRTUAL_ENV": str(serving), "HOME": home}
+        compare([program, "doctor", "--no-live"], [f"{serving}/bin/env-doctor", "check"], in_serving)
         toolkit = next(venv.glob("lib/python3*/site-packages/nvidia/cu13"))
         library = str(toolkit / "lib/libcublasLt.so.13")
         compare([program, "inspect", library], [str(toolkit / "bin/cuobjdump"), "-lelf", "-lptx", library], variables)

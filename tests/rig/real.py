@@ -1,4 +1,4 @@
-"""Real wheels, toolkits and driver libraries, downloaded once into a cache. They take about 55 GB."""
+"""Real wheels, toolkits and driver libraries, downloaded once into a cache. They take about 75 GB."""
 
 import contextlib
 import functools
