@@ -35,7 +35,9 @@ PrivateNames private_names(const Environment& environment, const Knowledge& know
   for (const char* name : {"HOSTNAME", "COMPUTERNAME", "USERDNSDOMAIN"})
     add_name(names.hosts, environment.get(name).value_or(""));
   read_names(FileSystem(), names);
-  const TableTexts published = embedded_tables();
+  TableTexts published = embedded_tables();
+  // No snapshot names a model's architecture, and people call their machines falcon or granite too.
+  published.erase("models.toml");
   names.public_words = toml_strings(published.at("public-words.toml"), {"names"}).value_or(Strings());
   names.everyday_words = toml_strings(published.at("public-words.toml"), {"everyday"}).value_or(Strings());
   for (const auto& table : published) names.public_text += without_compiled_part(table.second);
