@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -43,6 +44,12 @@ std::vector<T> reversed(std::vector<T> list) {
 template <typename T, typename Value>
 void add_once(std::vector<T>& list, Value&& value) {
   if (!has(list, value)) list.emplace_back(std::forward<Value>(value));
+}
+
+/// Returns the words of `first`, followed by those of `second`.
+inline std::vector<std::string> concat(std::vector<std::string> first, const std::vector<std::string>& second) {
+  append(first, second);
+  return first;
 }
 
 }  // namespace gpuready

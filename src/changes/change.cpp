@@ -99,6 +99,7 @@ const std::string* Change::pip_python() const {
   if (const auto* kind = as<change::EnsurePip>()) return &kind->python;
   if (const auto* kind = as<change::PipInstall>()) return &kind->python;
   if (const auto* kind = as<change::PipAdd>()) return &kind->python;
+  if (const auto* kind = as<change::PipBuild>()) return &kind->python;
   return is<change::PipUninstall>() ? &as<change::PipUninstall>()->python : nullptr;
 }
 

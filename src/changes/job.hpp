@@ -45,8 +45,6 @@ struct Job {
   void run_package_tool(const Strings& tool) const;
 };
 
-/// Returns the words of `first`, followed by those of `second`.
-Strings concat(Strings first, const Strings& second);
 /// Returns what the probes that check a result need.
 Context live_context(const Environment& environment);
 /// Throws Error with that message, unless the condition holds.

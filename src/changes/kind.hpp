@@ -60,7 +60,7 @@ inline constexpr auto system_package =
     R"((?:akmod-nvidia|kmod-nvidia|x11-video-nvidia|lib32-nvidia|opencl-nvidia)[\w.-]*|akmods|mokutil|system76-driver-nvidia|)"
     R"(kernel[\d.]*-(?:devel|modules-extra)(?:-[\w.+-]+)?|kernel-\w+-devel|linux[\w.-]*-(?:headers|nvidia(?:-\d+xx|-open)?)|)"
     R"(nsight-(?:systems|compute)|gcc|gcc\d+-c\+\+|libz1|python(?:3\d+)?|docker(?:-buildx|-compose)?|)"
-    R"(g\+\+(?:-\d+)?|gcc-c\+\+|kernel-devel|zlib(?:1g)?|curl|ca-certificates|python3(?:\.\d+)?(?:-venv)?|)"
+    R"(g\+\+(?:-\d+)?|gcc-c\+\+|kernel-devel|zlib(?:1g)?|curl|ca-certificates|python3(?:\.\d+)?(?:-venv|-dev|-devel)?|)"
     R"(nvlsm|infiniband-diags|rdma-core|)"
     R"(docker-(?:ce|ce-cli|buildx-plugin|compose(?:-plugin|-v2)?)|docker\.io|containerd\.io)";
 }  // namespace accepted

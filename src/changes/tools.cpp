@@ -54,11 +54,6 @@ void require_success(const std::string& tool, const ProcessResult& result) {
 
 std::string Job::path(const std::string& typed) const { return normal_path(environment.absolute(typed)); }
 
-Strings concat(Strings first, const Strings& second) {
-  append(first, second);
-  return first;
-}
-
 Job Job::with(const Strings& variables) const {
   return {knowledge, environment.with(variables), progress, ledger, command};
 }

@@ -64,7 +64,8 @@ Strings checks_for(const Knowledge& knowledge, const Findings& findings) {
   Strings checks{"driver"};
   for (const auto& finding : findings) {
     const Subject subject = finding.subject == Layer::compiler ? Layer::toolkit : finding.subject;
-    if (subject == Layer::toolkit || subject == Layer::cudnn || knowledge.frameworks.find(subject.str()) != nullptr)
+    if (subject == Layer::toolkit || subject == Layer::cudnn ||
+        knowledge.frameworks.find_goal(subject.str()) != nullptr)
       add_once(checks, subject.str());
   }
   return checks;

@@ -18,7 +18,12 @@ bool depends_on_absence(const Finding& finding) {
 class Judge {
  public:
   Judge(const Situation& situation, const Strings& goals)
-      : situation_(situation), machine_(situation.machine), goals_(goals) {}
+      : situation_(situation), machine_(situation.machine), goals_(goals) {
+    // An extension that is absent is installed together with what it needs.
+    for (const auto& info : situation.knowledge.frameworks.known_extensions()) {
+      if (has(goals, info.id) && extension_package(situation, info) != nullptr) append(goals_, goals_under(info));
+    }
+  }
 
   Findings run() && {
     const Verdict absent = no_gpu(situation_);
@@ -39,8 +44,8 @@ class Judge {
     const bool for_system = is_goal("cudnn") && (is_goal("toolkit") || machine_.framework_with_cudnn() == nullptr);
     take(system_cudnn_findings(situation_, asked("cudnn")), Layer::cudnn, for_system || no_framework);
     judge_frameworks();
-    for (const auto& finding : extension_findings(situation_, findings_))
-      take({finding}, finding.subject, goals_.empty());
+    for (const auto& finding : extension_findings(situation_, findings_, goals_))
+      take({finding}, finding.subject, goals_.empty() || is_goal(finding.subject.str()));
     take(profiler_findings(situation_, asked("profiler")), Layer::profiler);
     take(container_findings(situation_), Layer::system);
     take(tuning_findings(situation_), Layer::gpu);
@@ -141,7 +146,7 @@ class Judge {
 
   const Situation& situation_;
   const Machine& machine_;
-  const Strings& goals_;
+  Strings goals_;
   Findings findings_;
 };
 
@@ -149,7 +154,7 @@ class Judge {
 
 Strings doctor_goals(const Knowledge& knowledge) {
   Strings known{"gpu", "driver", "wsl", "docker", "toolkit", "cudnn", "profiler"};
-  for (const auto& info : knowledge.frameworks.all()) known.push_back(info.id);
+  for (const auto* info : knowledge.frameworks.with_extensions()) known.push_back(info->id);
   return known;
 }
 
@@ -159,7 +164,7 @@ std::string goal_named(const Knowledge& knowledge, const std::string& name) {
       {"cuda-toolkit", "toolkit"}, {"cudatoolkit", "toolkit"}, {"nvprof", "profiler"}, {"wsl2", "wsl"},
       {"nsys", "profiler"},        {"ncu", "profiler"},        {"nsight", "profiler"}, {"profilers", "profiler"},
       {"gpus", "driver"},          {"podman", "docker"}};
-  if (const FrameworkInfo* info = knowledge.frameworks.find(name)) return info->id;
+  if (const FrameworkInfo* info = knowledge.frameworks.find_goal(name)) return info->id;
   const auto* provider =
       first_where(knowledge.frameworks.all(), [&](const FrameworkInfo& info) { return info.provided_by(name); });
   if (provider != nullptr && (name.ends_with("-gpu") || contains(name, "-cuda"))) return provider->id;

@@ -32,7 +32,7 @@ std::vector<LayerStatus> describe_layers(const Situation& situation, const Findi
   if (const auto line = profiler_line(situation, has(goals, "profiler") ? Asked::yes : Asked::no))
     lines.push_back(*line);
   append(lines, python_lines(situation, findings, goals));
-  append(lines, extension_lines(situation, findings));
+  append(lines, extension_lines(situation, findings, goals));
   for (auto& line : lines) mark_by_worst_finding(line, findings);
   return lines;
 }
@@ -59,10 +59,11 @@ bool blocks_goal(const Situation& situation, const Finding& finding, const std::
   if (subject == Layer::wsl && machine.system.windows && machine.windows && machine.windows->wsl.wanted.empty())
     return goal == "wsl" || goal == "docker";
   const bool from_pasted_message = has(Strings{"windows", "container", "framework", "library"}, subject.str());
-  const FrameworkInfo* info = situation.knowledge.frameworks.find(goal);
-  return from_pasted_message || subject.is_platform() || subject.str() == goal ||
-         (info != nullptr && !info->runs_on.empty() && subject.str() == info->runs_on) ||
-         (goal == "toolkit" && subject == Layer::compiler) || (goal == "cudnn" && finding.id.starts_with("cudnn."));
+  const FrameworkInfo* info = situation.knowledge.frameworks.find_goal(goal);
+  const Strings needed = concat(info == nullptr ? Strings() : goals_under(*info), {goal});
+  return from_pasted_message || subject.is_platform() || has(needed, subject.str()) ||
+         (has(needed, "toolkit") && subject == Layer::compiler) ||
+         (goal == "cudnn" && finding.id.starts_with("cudnn."));
 }
 
 GoalAnswer answer_goal(const Situation& situation, const Diagnosis& diagnosis, const std::string& goal) {

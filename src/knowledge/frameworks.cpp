@@ -100,9 +100,13 @@ FrameworkTable::FrameworkTable(const TableTexts& texts)
     parts_ = shared.list("brought_by_builds");
   });
   for (const auto& entry : texts) {
-    if (!entry.first.starts_with("frameworks/")) continue;
+    const bool is_extension = entry.first.starts_with("extensions/");
+    if (!is_extension && !entry.first.starts_with("frameworks/")) continue;
     const std::string id(before(file_name(entry.first), ".toml"));
-    read_table(texts, entry.first, [&](const Row& row) { frameworks_.push_back(read_framework(row, id)); });
+    read_table(texts, entry.first, [&](const Row& row) {
+      (is_extension ? known_extensions_ : frameworks_).emplace_back(read_framework(row, id)).is_extension =
+          is_extension;
+    });
   }
   std::stable_sort(frameworks_.begin(), frameworks_.end(),
                    [](const auto& a, const auto& b) { return a.order < b.order; });
@@ -117,6 +121,11 @@ FrameworkTable::FrameworkTable(const TableTexts& texts)
         throw Error(msg::needs_earlier_framework({.id = info.id, .other = needed}));
     }
   }
+  for (const auto& info : known_extensions_) {
+    if (const FrameworkInfo* base = find_goal(info.runs_on);
+        !info.runs_on.empty() && (base == nullptr || !base->is_extension || base >= &info))
+      throw Error(msg::needs_earlier_framework({.id = info.id, .other = info.runs_on}));
+  }
 }
 
 const FrameworkInfo* FrameworkTable::find(std::string_view name) const {
@@ -124,8 +133,26 @@ const FrameworkInfo* FrameworkTable::find(std::string_view name) const {
                      [&](const FrameworkInfo& info) { return info.id == name || has(info.aliases, name); });
 }
 
+std::vector<const FrameworkInfo*> FrameworkTable::with_extensions() const {
+  std::vector<const FrameworkInfo*> infos;
+  for (const auto* list : {&frameworks_, &known_extensions_}) {
+    for (const auto& info : *list) infos.push_back(&info);
+  }
+  return infos;
+}
+
+const FrameworkInfo* FrameworkTable::find_goal(std::string_view name) const {
+  if (const FrameworkInfo* framework = find(name)) return framework;
+  return first_where(known_extensions_,
+                     [&](const FrameworkInfo& info) { return info.id == name || has(info.aliases, name); });
+}
+
+const FrameworkInfo* FrameworkTable::extension_in(std::string_view package) const {
+  return first_where(known_extensions_, [&](const FrameworkInfo& info) { return info.provided_by(package); });
+}
+
 const FrameworkInfo& FrameworkTable::at(std::string_view id) const {
-  const FrameworkInfo* info = find(id);
+  const FrameworkInfo* info = find_goal(id);
   if (info == nullptr) throw Error(msg::unknown_framework(id));
   return *info;
 }
@@ -135,7 +162,7 @@ const FrameworkInfo* FrameworkTable::of_companion_goal(std::string_view goal) co
 }
 
 bool FrameworkTable::concerns(const std::string& package) const {
-  return matches_any(related_, package) || is_part_of_build(package) || extensions.find(package) != nullptr;
+  return matches_any(related_, package) || is_part_of_build(package) || extension_in(package) != nullptr;
 }
 
 std::optional<Requirement> FrameworkTable::built_for(const std::string& package, const std::string& version) const {
@@ -151,7 +178,9 @@ std::optional<Requirement> FrameworkTable::built_for(const std::string& package,
 }
 
 std::optional<std::string> verify_adapter(const std::string& framework) {
-  const auto code = toml_strings(embedded_tables()["frameworks/" + framework + ".toml"], {"verify", "adapter"});
+  TableTexts texts = embedded_tables();
+  const std::string name = "/" + framework + ".toml";
+  const auto code = toml_strings(texts["frameworks" + name] + texts["extensions" + name], {"verify", "adapter"});
   return code ? std::optional(join(*code, "")) : std::nullopt;
 }
 

@@ -3,7 +3,8 @@
 #include "base/requirement.hpp"
 #include "knowledge/containers.hpp"
 
-// data/frameworks/NAME.toml. The head of data/frameworks.toml describes every key.
+// data/frameworks/ID.toml and data/extensions/ID.toml. The heads of data/frameworks.toml and data/extensions.toml
+// describe every key.
 namespace gpuready {
 
 /// A published Linux x86-64 build.
@@ -28,7 +29,11 @@ struct FrameworkBuild {
   std::string FIELD(image);
   Strings FIELD(platforms);
   std::optional<Version> FIELD(fails_from_glibc);
+  std::string FIELD(host);
+  Strings FIELD(variables);
+  int FIELD_OR(job_gibibytes, 1);
 
+  [[nodiscard]] bool is_compiled_here() const { return !variables.empty(); }
   /// Whether the build asks for the very wheels that it was built with, and not for the newest.
   [[nodiscard]] bool pins_its_cuda() const { return cudnn && !cudnn_floats && toolkit.empty(); }
 };
@@ -72,6 +77,23 @@ struct FrameworkImport {
   Strings FIELD(opens_optional);
 };
 
+/// What an extension does that its files cannot say: the [extension] table.
+struct ExtensionInfo {
+  FIELDS;
+  Strings FIELD(needs);
+  bool FIELD(compiles);
+  bool FIELD(only_as_goal);
+  Strings FIELD(features);
+  bool FIELD(engine);
+  Strings FIELD(other_backends);
+  Message FIELD(gpu_build);
+  Strings FIELD(opens);
+  std::string FIELD(variants);
+  Strings FIELD(nearest_if);
+  std::string FIELD(variable);
+};
+
+/// A framework, or an extension that is known by name.
 struct FrameworkInfo {
   FIELDS;
   /// The name of its file.
@@ -117,6 +139,8 @@ struct FrameworkInfo {
   std::string FIELD(report);
   std::string FIELD(version_in_log);
 
+  bool is_extension = false;
+  ExtensionInfo FIELD(extension);
   FrameworkImport FIELD(on_import, Row::Key{"import"});
   std::vector<PackageClash> FIELD(clashes, Row::Key{"clash"});
   std::vector<GpuFailure> FIELD(failures, Row::Key{"broken_on_gpu"});
@@ -145,21 +169,6 @@ struct FrameworkInfo {
   [[nodiscard]] bool is_cpu_package(const std::string& package) const;
 };
 
-/// The head of data/extensions.toml describes the members.
-struct ExtensionInfo {
-  FIELDS;
-  std::string FIELD(name, Row::Required{});
-  Strings FIELD(packages, Row::Required{});
-  bool FIELD(compiles);
-  bool FIELD(engine);
-  Strings FIELD(other_backends);
-  Message FIELD(gpu_build);
-  Strings FIELD(opens);
-  std::string FIELD(variants);
-  Strings FIELD(nearest_if);
-  std::string FIELD(variable);
-};
-
 /// data/extensions.toml.
 struct ExtensionTable {
   FIELDS;
@@ -167,14 +176,9 @@ struct ExtensionTable {
   Strings FIELD(host_libraries, Row::Required{});
   std::string FIELD(host_symbols, Row::Required{});
   Strings FIELD(ignored);
-  std::vector<ExtensionInfo> FIELD(known, Row::Key{"extension"});
-
-  [[nodiscard]] const ExtensionInfo* find(const std::string& package) const {
-    return first_where(known, [&](const ExtensionInfo& info) { return matches_any(info.packages, package); });
-  }
 };
 
-/// data/frameworks.toml and data/frameworks/.
+/// data/frameworks.toml, data/extensions.toml and the directories of those names.
 class FrameworkTable {
  public:
   explicit FrameworkTable(const TableTexts& texts);
@@ -183,7 +187,20 @@ class FrameworkTable {
   [[nodiscard]] const std::vector<FrameworkInfo>& all() const { return frameworks_; }
   /// Returns the framework with this id or alias, or null.
   [[nodiscard]] const FrameworkInfo* find(std::string_view name) const;
-  /// Throws Error for an unknown id.
+  /// Returns the extensions that are known by name.
+  [[nodiscard]] const std::vector<FrameworkInfo>& known_extensions() const { return known_extensions_; }
+  /// Returns the frameworks, and then those extensions.
+  [[nodiscard]] std::vector<const FrameworkInfo*> with_extensions() const;
+  /// Returns the framework or the extension with this id or alias, or null.
+  [[nodiscard]] const FrameworkInfo* find_goal(std::string_view name) const;
+  /// Returns the extension that a package provides, or null.
+  [[nodiscard]] const FrameworkInfo* extension_in(std::string_view package) const;
+  [[nodiscard]] bool needs_host(const FrameworkInfo& info) const { return has(info.extension.needs, extensions.host); }
+  /// Returns the CUDA libraries that an extension, or the one that it runs on, opens by name.
+  [[nodiscard]] const Strings& opened_by(const FrameworkInfo& info) const {
+    return (info.runs_on.empty() ? info : at(info.runs_on)).extension.opens;
+  }
+  /// Returns a framework or an extension. Throws Error for an unknown id.
   [[nodiscard]] const FrameworkInfo& at(std::string_view id) const;
   /// Returns the framework that has `goal` among its `companion_goals`, or null.
   [[nodiscard]] const FrameworkInfo* of_companion_goal(std::string_view goal) const;
@@ -202,12 +219,13 @@ class FrameworkTable {
 
  private:
   std::vector<FrameworkInfo> frameworks_;
+  std::vector<FrameworkInfo> known_extensions_;
   Strings related_;
   Strings parts_;
   Strings cache_variables_;
 };
 
-/// Returns the Python code by which `verify` drives a framework; nothing if it has none. The code is run, so it comes
+/// Returns the Python code by which `verify` drives a framework or an extension, if any. The code is run, so it comes
 /// from the compiled-in tables only, whatever GPUREADY_DATA says.
 std::optional<std::string> verify_adapter(const std::string& framework);
 

@@ -84,6 +84,8 @@ class GpuTable {
   std::vector<Architecture> FIELD(architectures, Row::Required{}, Row::Key{"architecture"});
   std::vector<TegraChip> FIELD(tegras, Row::Required{}, Row::Key{"tegra"});
   std::vector<Product> FIELD(preferred, Row::Key{"product"});
+  /// The first compute capability that has each.
+  std::map<std::string, ComputeCapability> FIELD(features);
   Strings FIELD(consumer_brands);
   Strings FIELD(small_products);
   Strings FIELD(without_tensor_cores);

@@ -31,12 +31,12 @@ std::set<Version> listed_releases(const Knowledge& knowledge, const std::string&
   for (const auto& release : knowledge.install.cudnns) {
     if (id == "cudnn") versions.insert(release.version.first(3));
   }
-  for (const auto& info : knowledge.frameworks.all()) {
-    for (const auto& build : info.builds) {
-      if (id == info.id && build.newest != Version()) versions.insert(build.newest);
+  for (const auto* info : knowledge.frameworks.with_extensions()) {
+    for (const auto& build : info->builds) {
+      if (id == info->id && build.newest != Version()) versions.insert(build.newest);
     }
-    for (const auto& release : info.releases) {
-      if (id == info.id) versions.insert(release.version);
+    for (const auto& release : info->releases) {
+      if (id == info->id) versions.insert(release.version);
       if (release.companions.contains(id)) versions.insert(release.companions.at(id));
     }
   }

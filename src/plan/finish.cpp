@@ -22,7 +22,7 @@ Verdict too_little_room(const Machine& machine, const Steps& steps) {
     const bool in_guest = machine.system.windows && step.where != Step::Where::windows;
     if (in_guest || step.admin || step.in_image || step.does<change::InstallDistribution>()) {
       need(place.free_in_system, msg::the_system());
-    } else if (step.does<change::PipInstall, change::PipAdd>()) {
+    } else if (step.does<change::PipInstall, change::PipAdd, change::PipBuild>()) {
       need(place.free_in_project, msg::the_python_environment());
     } else {
       need(place.free_in_store, verbatim(place.store));

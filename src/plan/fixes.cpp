@@ -28,6 +28,7 @@ struct Way {
 
 void judge_framework_way(const Situation& situation, const std::string& id, Way& way) {
   const Framework* installed = situation.machine.framework(id);
+  if (situation.knowledge.frameworks.at(id).is_extension) return;
   // The tables list only pip's builds for x86-64, so they rule out no other.
   if ((installed != nullptr && installed->package.from_conda) || situation.machine.system.architecture != "x86_64")
     return;

@@ -89,7 +89,8 @@ void describe_cudnn(const Situation& situation, const Stack& stack, Plan& plan) 
 
 /// A build that takes the newest of NVIDIA's wheels runs on those, not on the CUDA that it was built with.
 Version running_cuda(const Situation& situation, const FrameworkChoice& framework) {
-  if (framework.info->exact_cuda || (framework.choice.build != nullptr && framework.build().pins_its_cuda()))
+  if (framework.info->exact_cuda || framework.info->is_extension ||
+      (framework.choice.build != nullptr && framework.build().pins_its_cuda()))
     return framework.cuda;
   for (const auto& release : situation.knowledge.cuda.releases()) {
     if (release.version >= framework.cuda && release.version.major_part() == framework.cuda.major_part() &&
@@ -104,6 +105,7 @@ Version running_cuda(const Situation& situation, const FrameworkChoice& framewor
 Message why_this_release(const Situation& situation, const Request& request, const FrameworkChoice& framework) {
   const Message gpus = name_gpus(situation);
   if (framework.kept != nullptr) return msg::why_kept_suits();
+  if (framework.is_compiled_here()) return msg::why_compiled_here(gpus);
   if (!request.specifiers(framework.info->id).empty()) return msg::why_release_asked(gpus);
   if (all_of(framework.info->builds, [&](const FrameworkBuild& one) { return one.newest <= framework.choice.version; }))
     return msg::why_release_newest(gpus);
@@ -118,14 +120,14 @@ void describe_framework(const Situation& situation, const Request& request, cons
   for (const auto& text : framework.companions)
     plan.packages[std::string(before(text, "="))] = trim(after(text, "=="), ".*");
   for (const auto& goal : request.goals) {
-    const Package* installed = framework.kept != nullptr && info.accompanied_by(goal.id)
+    const Package* installed = framework.kept != nullptr && has(info.companion_goals, goal.id)
                                    ? situation.machine.python->package(goal.id)
                                    : nullptr;
     if (installed != nullptr) plan.packages.emplace(goal.id, installed->release().str());
   }
   if (const auto base = framework.kept == nullptr ? framework.base_release() : std::nullopt)
     plan.packages[info.runs_on] = base->str();
-  const Version cuda = running_cuda(situation, framework);
+  const Version cuda = situation.knowledge.frameworks.needs_host(info) ? Version() : running_cuda(situation, framework);
   plan.reasons.push_back(
       {verbatim(info.name),
        cuda == Version() ? verbatim(version) : msg::release_for_cuda({.cuda = cuda, .version = version}),

@@ -26,17 +26,31 @@ std::string specifier(const std::string& id, const std::string& comparison, cons
   return comparison == "=" || comparison == "==" ? "==" + number + ".*" : comparison + number;
 }
 
+/// Whether the requirement is for an extension that goes with certain releases of its host only, and the tables have
+/// it.
+bool decides_host(const FrameworkTable& frameworks, const Requirement& requirement) {
+  const FrameworkInfo* info = frameworks.extension_in(requirement.name);
+  if (info == nullptr || !any_of(info->builds, [](const FrameworkBuild& one) { return one.host.starts_with("=="); }))
+    return false;
+  const auto is_met = [&](const Version& version) { return satisfies(version, requirement.specifiers); };
+  return any_of(info->builds, [&](const FrameworkBuild& one) { return is_met(one.newest); }) ||
+         any_of(info->releases, [&](const FrameworkRelease& one) { return is_met(one.version); });
+}
+
 }  // namespace
 
 Strings Goal::names(const Knowledge& knowledge) {
   Strings known{"driver", "toolkit", "cudnn", "docker", "wsl", "profiler"};
   for (const auto& info : knowledge.frameworks.all()) known.push_back(info.id);
   for (const auto& info : knowledge.frameworks.all()) append(known, info.companion_goals);
+  for (const auto& info : knowledge.frameworks.known_extensions()) {
+    if (!info.builds.empty()) known.push_back(info.id);
+  }
   return known;
 }
 
 Goal Goal::parse(const Knowledge& knowledge, std::string_view typed) {
-  static const Pattern clause(R"(^(==?|[<>]=?|!=|~=)(\d+(?:\.\d+)*)(?:\.\*)?(?:\+(cu\d+))?$)");
+  static const Pattern clause(R"(^(==?|[<>]=?|!=|~=)(\d+(?:\.\d+)*)(?:\.\*|\.post\d+)?(?:\+(cu\d+))?$)");
   static const Pattern brackets(R"(\[[\w,-]*\])");
   const std::string plain = brackets.replace(join(words(lower(typed)), ""), [](const Match&) { return ""; });
   const std::string name = plain.substr(0, plain.find_first_of("=<>!~"));
@@ -44,6 +58,8 @@ Goal Goal::parse(const Knowledge& knowledge, std::string_view typed) {
   Goal goal{goal_named(knowledge, name)};
   goal.text = goal.id + rest;
   const Strings known = names(knowledge);
+  if (const FrameworkInfo* info = knowledge.frameworks.find_goal(goal.id); info != nullptr && !has(known, goal.id))
+    throw Error(msg::goal_not_installable({.advice = info->extension.gpu_build, .name = info->name}));
   if (!has(known, goal.id)) throw Error(msg::unknown_goal({.goals = list_and(verbatim(known)), .typed = typed}));
   if (!rest.empty() && has(Strings{"docker", "wsl", "profiler"}, goal.id))
     throw Error(msg::goal_takes_no_version({.goal = goal.id, .typed = typed}));
@@ -76,6 +92,8 @@ void Request::add_goals(const Knowledge& knowledge, const Strings& typed) {
     Goal next = Goal::parse(knowledge, word);
     if (const auto* framework = knowledge.frameworks.of_companion_goal(next.id)) add_goals(knowledge, {framework->id});
     if (next.id == "profiler") add_goals(knowledge, {"toolkit"});
+    if (const FrameworkInfo* info = knowledge.frameworks.find_goal(next.id))
+      add_goals(knowledge, info->extension.needs);
     auto* same = first_where(goals, [&](const Goal& one) { return one.id == next.id; });
     if (same == nullptr) {
       goals.push_back(std::move(next));
@@ -90,13 +108,14 @@ void Request::add_goals(const Knowledge& knowledge, const Strings& typed) {
 void Request::add_requirement(const Knowledge& knowledge, const std::string& text, Origin origin) {
   const bool from_file = origin == Origin::file;
   const auto requirement = Requirement::parse(text);
-  const bool framework = requirement && requirement->marker.empty() && !contains(text, "@") &&
-                         (knowledge.frameworks.find(goal_named(knowledge, requirement->name)) != nullptr ||
-                          knowledge.frameworks.of_companion_goal(requirement->name) != nullptr);
-  if (framework)
+  const bool plain = requirement && requirement->marker.empty() && !contains(text, "@");
+  const bool framework = plain && (knowledge.frameworks.find(goal_named(knowledge, requirement->name)) != nullptr ||
+                                   knowledge.frameworks.of_companion_goal(requirement->name) != nullptr);
+  const bool extension = plain && decides_host(knowledge.frameworks, *requirement);
+  if (framework || extension)
     add_goals(knowledge, {requirement->name +
                           std::string(from_file ? before(requirement->specifiers, "+") : requirement->specifiers)});
-  if (from_file || !framework) (from_file ? listed : with).push_back(text);
+  if (from_file || (!framework && (!extension || contains(text, "[")))) (from_file ? listed : with).push_back(text);
 }
 
 Strings goals_in_project_file(const std::string& text) {

@@ -63,7 +63,8 @@ struct Request {
   [[nodiscard]] Strings extras() const;
   /// Adds goals as typed, with those that they depend on. Throws Error for an unknown one.
   void add_goals(const Knowledge& knowledge, const Strings& typed);
-  /// Adds a requirement. A framework becomes a goal, since pip alone would take any build of it.
+  /// Adds a requirement. A framework becomes a goal, since pip alone would take any build of it. So does an extension
+  /// that decides the framework's release.
   void add_requirement(const Knowledge& knowledge, const std::string& text, Origin origin);
 };
 

@@ -1,6 +1,7 @@
 #include "base/list.hpp"
 #include "diagnose/python/python.hpp"
 #include "msg/plan.hpp"
+#include "plan/python/extensions.hpp"
 #include "plan/stages.hpp"
 #include "plan/subjects.hpp"
 
@@ -12,6 +13,10 @@ Steps python_steps(const Situation& situation, const Request& request, const Sta
   Steps repairs;
   for (const auto& framework : stack.frameworks) {
     const FrameworkInfo& info = *framework.info;
+    if (framework.kept == nullptr && info.is_extension) {
+      add_extension(situation, installer, stack, framework);
+      continue;
+    }
     if (framework.kept == nullptr) {
       add_framework(situation, installer, info, framework.choice, framework.companions,
                     &framework == stack.frameworks.data() ? GpuPackages::replace : GpuPackages::keep);
@@ -31,7 +36,8 @@ Steps python_steps(const Situation& situation, const Request& request, const Sta
   }
   const Strings extras = unmet_extras(request, installer.present());
   installer.install(msg::install_extras(), extras, GpuPackages::keep);
-  Steps steps = as_part(std::move(installer).steps(), Part::python);
+  Steps steps = build_tool_steps(situation, stack);
+  append(steps, as_part(std::move(installer).steps(), Part::python));
   if (!extras.empty()) steps.back().part = Part::extras;
   append(steps, repairs);
   return steps;
@@ -48,7 +54,9 @@ Steps library_path_steps(const Situation& situation, const Stack& stack) {
   // Those directories would shadow the libraries that another framework there has from wheels.
   const bool has_wheels =
       any_of(stack.frameworks,
-             [](const FrameworkChoice& one) { return one.choice.build == nullptr || one.build().toolkit.empty(); }) ||
+             [](const FrameworkChoice& one) {
+               return one.choice.build == nullptr ? !one.info->is_extension : one.build().toolkit.empty();
+             }) ||
       !installer.installed_where([](const Package& package) { return package.name.starts_with("nvidia-cu"); }).empty();
   if (has_wheels && !steps.empty())
     steps.push_back(put_first(situation, "LD_LIBRARY_PATH",

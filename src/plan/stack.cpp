@@ -3,6 +3,7 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "diagnose/python/python.hpp"
+#include "plan/python/extensions.hpp"
 #include "plan/subjects.hpp"
 
 namespace gpuready {
@@ -21,6 +22,10 @@ bool must_be_replaced(const Situation& situation, const FrameworkInfo& info) {
 
 /// Returns the choice of keeping the installed framework, if it can be kept.
 std::optional<FrameworkChoice> as_installed(const Situation& situation, const FrameworkInfo& info) {
+  if (const Package* package = info.is_extension ? extension_package(situation, info) : nullptr) {
+    if (must_be_replaced(situation, info)) return std::nullopt;
+    return FrameworkChoice{&info, {nullptr, package->release()}, Version(), package};
+  }
   const Framework* installed = situation.machine.framework(info.id);
   if (installed == nullptr || installed->build != Framework::Build::cuda || must_be_replaced(situation, info))
     return std::nullopt;
@@ -32,7 +37,7 @@ std::optional<FrameworkChoice> as_installed(const Situation& situation, const Fr
   BuildChoice choice{info.build_of(installed->release(), base->cuda), installed->release()};
   if (choice.build != nullptr) choice.cudnn = cudnn_brought_by(*choice.build, info.release(choice.version), cuda);
   if (installed->cudnn && installed->cudnn->version) choice.cudnn = installed->cudnn->version->first(2);
-  return FrameworkChoice{&info, choice, cuda, installed};
+  return FrameworkChoice{&info, choice, cuda, &installed->package};
 }
 
 /// Wheels of NVIDIA's libraries share their directories, so one environment holds one version of each.
@@ -53,15 +58,25 @@ bool can_share(const FrameworkChoice& one, const FrameworkChoice& other) {
   return floats(firm) || (loose.cuda <= firm.cuda && cudnn_of(firm)->reaches(*loose.build().cudnn));
 }
 
-/// Returns the frameworks among the goals, without any that another of them runs on and brings.
+/// `later` comes after `earlier` in the order of the tables, or `earlier` is a neighbour.
+bool go_together(const FrameworkTable& table, const FrameworkChoice& later, const FrameworkChoice& earlier) {
+  if (table.needs_host(*later.info) && earlier.info->id == table.extensions.host) {
+    if (later.kept != nullptr) return earlier.kept != nullptr;
+    return satisfies(earlier.choice.version, later.build().host) && earlier.cuda.first(later.cuda.size()) == later.cuda;
+  }
+  const auto stands_apart = [&](const FrameworkChoice& one) {
+    return one.info->is_extension && (one.kept != nullptr || !table.opened_by(*one.info).empty());
+  };
+  return stands_apart(later) || stands_apart(earlier) || can_share(later, earlier);
+}
+
+/// Returns the frameworks and then the extensions among the goals, without any that another runs on and brings.
 std::vector<const FrameworkInfo*> frameworks_among(const Knowledge& knowledge, const Request& request) {
-  const auto& all = knowledge.frameworks.all();
+  std::vector<const FrameworkInfo*> wanted = knowledge.frameworks.with_extensions();
+  std::erase_if(wanted, [&](const FrameworkInfo* info) { return !request.wants(info->id); });
   std::vector<const FrameworkInfo*> infos;
-  for (const auto& info : all) {
-    const auto brings_it = [&](const FrameworkInfo& other) {
-      return other.runs_on == info.id && request.wants(other.id);
-    };
-    if (request.wants(info.id) && !any_of(all, brings_it)) infos.push_back(&info);
+  for (const FrameworkInfo* info : wanted) {
+    if (!any_of(wanted, [&](const FrameworkInfo* other) { return other->runs_on == info->id; })) infos.push_back(info);
   }
   return infos;
 }
@@ -109,7 +124,16 @@ class StackSolver {
   struct Needs {
     std::optional<std::string> toolkit;
     std::optional<std::string> cudnn;
+    bool compiles = false;
   };
+
+  [[nodiscard]] const FrameworkTable& table() const { return situation_.knowledge.frameworks; }
+
+  /// Whether this is the host of an extension among the goals.
+  [[nodiscard]] bool is_host(const FrameworkInfo& info) const {
+    return info.id == table().extensions.host &&
+           any_of(infos_, [&](const FrameworkInfo* other) { return table().needs_host(*other); });
+  }
 
   [[nodiscard]] std::vector<PythonChoice> pythons() const {
     if (!in_image_) return offered_pythons(situation_, infos_.front()->id, request_.python_is_named);
@@ -123,7 +147,7 @@ class StackSolver {
   bool add_companions(FrameworkChoice& framework) const {
     for (const auto& goal : request_.goals) {
       const Package* installed = framework.kept == nullptr ? nullptr : situation_.machine.python->package(goal.id);
-      if (!framework.info->accompanied_by(goal.id) ||
+      if (!has(framework.info->companion_goals, goal.id) ||
           (installed != nullptr && satisfies(installed->release(), goal.specifiers)))
         continue;
       const auto release = companion_release(framework, goal);
@@ -137,15 +161,15 @@ class StackSolver {
     const std::string& base = framework.info->runs_on;
     if (base.empty()) return true;
     const auto release =
-        framework.kept != nullptr ? situation_.machine.framework(base)->release() : framework.base_release();
+        framework.kept != nullptr ? installed_release(situation_, table().at(base)) : framework.base_release();
     return release && satisfies(*release, request_.specifiers(base));
   }
 
   Choices candidates_for(const FrameworkInfo& info) {
     const Goal& goal = *request_.goal(info.id);
-    const bool pinned = any_of(request_.goals, [&](const Goal& one) {
-      return !one.specifiers.empty() && (one.id == info.id || info.accompanied_by(one.id));
-    });
+    const bool pinned = is_host(info) || any_of(request_.goals, [&](const Goal& one) {
+                          return !one.specifiers.empty() && (one.id == info.id || info.accompanied_by(one.id));
+                        });
     const auto [cached, is_new] = cache_.builds.try_emplace(
         strf("{} {} {} {} {}", driver_key_, info.id, goal.specifiers, goal.cuda.value_or(Version()).str(), pinned));
     BuildOffers& offers = cached->second;
@@ -155,6 +179,9 @@ class StackSolver {
     if (installed && satisfies(installed->choice.version, goal.specifiers) &&
         goal.cuda.value_or(installed->cuda) == installed->cuda)
       all.push_back(*installed);
+    // Whoever names a release of a working host means to change it.
+    if (installed && info.id == table().extensions.host && goal.specifiers.empty())
+      held_host_ = HeldHost(situation_, request_, is_host(info));
     for (const auto& choice : offers.choices) all.push_back({&info, choice, choice.build->cuda});
     Choices fitting;
     for (auto& one : all) {
@@ -179,7 +206,7 @@ class StackSolver {
     Choices neighbours;
     for (const auto& info : situation_.knowledge.frameworks.all()) {
       const auto installed = has(infos_, &info) ? std::nullopt : as_installed(situation_, info);
-      if (installed && installed->kept->has_own_cudnn) neighbours.push_back(*installed);
+      if (installed && situation_.machine.framework(info.id)->has_own_cudnn) neighbours.push_back(*installed);
     }
     return neighbours;
   }
@@ -191,7 +218,10 @@ class StackSolver {
       return false;
     // A vendor's image holds that vendor's framework alone.
     if (in_image_ && next.build().install.empty() && infos_.size() > 1) return false;
-    const auto beside = [&](const FrameworkChoice& other) { return can_share(next, other); };
+    if (next.kept == nullptr && python.directory.empty() && held_host_ && next.info->id == table().extensions.host &&
+        !held_host_->may_become(next.choice.version, next.cuda))
+      return false;
+    const auto beside = [&](const FrameworkChoice& other) { return go_together(table(), next, other); };
     return all_of(stack.frameworks, beside) && all_of(neighbours, beside);
   }
 
@@ -217,7 +247,9 @@ class StackSolver {
     std::vector<std::pair<const FrameworkBuild*, std::optional<Version>>> tried;
     for (const auto& next : candidates_[depth]) {
       const std::pair kind(next.kept != nullptr ? nullptr : next.choice.build, next.choice.cudnn);
-      if (has(solved, next.cuda.major_part()) || has(tried, kind) || !fits(next, stack, neighbours)) continue;
+      // Each release of a host has other extensions.
+      const bool known = has(solved, next.cuda.major_part()) || has(tried, kind);
+      if ((known && !is_host(*next.info)) || !fits(next, stack, neighbours)) continue;
       tried.push_back(kind);
       stack.frameworks.push_back(next);
       if (may_be_completed(stack, neighbours) && extend(stack, neighbours)) solved.push_back(next.cuda.major_part());
@@ -240,7 +272,9 @@ class StackSolver {
       to = join(words(to.value_or("") + "," + more, ","), ",");
     };
     if (wants_own_cudnn(stack)) add(cudnn, request_.specifiers("cudnn"));
-    if (cudnn || request_.wants("toolkit")) add(toolkit, request_.specifiers("toolkit"));
+    const bool compiles =
+        cudnn || request_.wants("toolkit") || any_of(stack.frameworks, std::mem_fn(&FrameworkChoice::is_compiled_here));
+    if (compiles) add(toolkit, request_.specifiers("toolkit"));
     for (const auto& framework : stack.frameworks) {
       if (framework.kept != nullptr || framework.build().toolkit.empty() ||
           (in_image_ && !framework.build().image.empty()))
@@ -252,12 +286,12 @@ class StackSolver {
     // Extensions are built with a toolkit of the framework's own major version.
     if (toolkit && !stack.frameworks.empty() && stack.frameworks.front().cuda != Version())
       add(toolkit, any_release_of(stack.frameworks.front().cuda.major_part()));
-    return {toolkit, cudnn};
+    return {toolkit, cudnn, compiles};
   }
 
   bool add_toolkit(Stack& stack, const Needs& needs) {
-    const bool compiles = request_.wants("toolkit") || wants_own_cudnn(stack) ||
-                          (situation_.machine.system.windows &&
+    const bool compiles =
+        needs.compiles || (situation_.machine.system.windows &&
                            any_of(infos_, [](const FrameworkInfo* info) { return info->compiles_kernels; }));
     const auto query_for = [&](Part::Kind part, const std::string& specifiers) {
       return ToolkitQuery{specifiers, compiles, !has(request_.unfinished, part), request_.as_user, in_image_};
@@ -288,7 +322,7 @@ class StackSolver {
     return false;
   }
 
-  static auto rank(const Stack& stack, const Version& oldest_kept_python) {
+  [[nodiscard]] auto rank(const Stack& stack) const {
     const auto& toolkit = stack.toolkit;
     const auto& python = stack.python;
     std::vector<Version> versions;
@@ -296,16 +330,20 @@ class StackSolver {
     for (const auto& framework : stack.frameworks) versions.push_back(framework.choice.version);
     const auto kept = std::count_if(stack.frameworks.begin(), stack.frameworks.end(),
                                     [](const auto& one) { return one.kept != nullptr; });
-    return std::tuple(python && python->directory.empty(), kept, !toolkit || toolkit->source != Source::by_hand,
-                      toolkit && toolkit->kept != nullptr,
+    const auto same_releases = std::ranges::count_if(stack.frameworks, [&](const FrameworkChoice& one) {
+      return infos_.back()->is_extension && installed_release(situation_, *one.info) == one.choice.version;
+    });
+    const Version& oldest_kept_python = situation_.knowledge.install.oldest_kept_python;
+    return std::tuple(python && python->directory.empty(), kept,
+                      !any_of(stack.frameworks, std::mem_fn(&FrameworkChoice::is_compiled_here)), same_releases,
+                      !toolkit || toolkit->source != Source::by_hand, toolkit && toolkit->kept != nullptr,
                       python && python->base && python->version >= oldest_kept_python, versions);
   }
 
   bool consider(Stack stack) {
     if (stack.python && stack.python->read_only && !only_keeps(stack)) return false;
     if (const Needs needs = needs_of(stack); needs.toolkit && !add_toolkit(stack, needs)) return false;
-    const Version& oldest = situation_.knowledge.install.oldest_kept_python;
-    if (!best_ || rank(stack, oldest) > rank(*best_, oldest)) best_ = std::move(stack);
+    if (!best_ || rank(stack) > rank(*best_)) best_ = std::move(stack);
     return true;
   }
 
@@ -324,6 +362,7 @@ class StackSolver {
   std::string driver_key_;
   std::vector<const FrameworkInfo*> infos_;
   std::vector<Choices> candidates_;
+  std::optional<HeldHost> held_host_;
   std::optional<Stack> best_;
   std::optional<Conflict> conflict_;
 };

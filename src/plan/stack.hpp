@@ -8,16 +8,18 @@
 
 namespace gpuready {
 
+/// A build of a framework or of an extension.
 struct FrameworkChoice {
   const FrameworkInfo* info = nullptr;
-  /// Its `build` is null for a framework that is kept and that the tables lack.
+  /// Its `build` is null for what is kept, unless that is a framework in the tables.
   BuildChoice choice;
   Version cuda;
-  const Framework* kept = nullptr;
+  const Package* kept = nullptr;
   /// The companions among the goals that are still to be installed, as pip's arguments.
   Strings companions;
 
   [[nodiscard]] const FrameworkBuild& build() const { return *choice.build; }
+  [[nodiscard]] bool is_compiled_here() const { return kept == nullptr && build().is_compiled_here(); }
   /// Returns the release of the framework that this one runs on, if its build installs one.
   [[nodiscard]] std::optional<Version> base_release() const;
 };

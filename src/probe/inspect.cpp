@@ -48,20 +48,22 @@ class Inspector {
     result_.format_name = format.for_people;
   }
 
-  [[nodiscard]] const ExtensionTable& extensions() const { return context_.knowledge().frameworks.extensions; }
+  [[nodiscard]] const FrameworkTable& frameworks() const { return context_.knowledge().frameworks; }
 
   [[nodiscard]] bool is_variant(const std::string& path) const {
-    return any_of(extensions().known, [&](const auto& info) { return wildcard_match(info.variants, file_name(path)); });
+    return any_of(frameworks().known_extensions(),
+                  [&](const auto& info) { return wildcard_match(info.extension.variants, file_name(path)); });
   }
 
   [[nodiscard]] bool is_for_other_gpus(const std::string& path) const {
-    return any_of(extensions().known,
-                  [&](const auto& info) { return matches_any(info.other_backends, file_name(path)); });
+    return any_of(frameworks().known_extensions(),
+                  [&](const auto& info) { return matches_any(info.extension.other_backends, file_name(path)); });
   }
 
   void note_opened(const std::string& path, const ByteSource& content) {
-    for (const auto& info : extensions().known) {
-      for (const auto& stem : file_name(path).starts_with("lib" + info.packages.front()) ? info.opens : Strings()) {
+    for (const auto& info : frameworks().known_extensions()) {
+      for (const auto& stem :
+           file_name(path).starts_with("lib" + info.packages.front()) ? info.extension.opens : Strings()) {
         if (const auto name = name_opened_by(ElfFile(content), stem)) opened_[path].push_back(*name);
       }
     }
@@ -131,7 +133,9 @@ class Inspector {
 
   /// An extension is loaded after its host, which brings CUDA's libraries along. A program has no such help.
   void note_host_libraries(const std::string& path, const ProcessImage& process) {
-    const auto is_hosts = [&](const std::string& name) { return matches_any(extensions().host_libraries, name); };
+    const auto is_hosts = [&](const std::string& name) {
+      return matches_any(frameworks().extensions.host_libraries, name);
+    };
     Strings absent;
     for (ProcessImage::Id id = 1; id < process.size(); ++id) {
       if (process[id].absent()) absent.push_back(process[id].name);

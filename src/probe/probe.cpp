@@ -171,8 +171,10 @@ std::shared_ptr<const Knowledge> load_knowledge(const Environment& environment) 
   try {
     if (!files.list(directory)) throw Error(msg::not_a_readable_directory());
     TableTexts texts = embedded_tables();
-    for (const auto& path : files.glob(directory, "frameworks/*.toml")) {
-      if (!file_name(path).starts_with('.')) texts.try_emplace("frameworks/" + file_name(path));
+    for (const std::string kind : {"frameworks/", "extensions/"}) {
+      for (const auto& path : files.glob(directory, kind + "*.toml")) {
+        if (!file_name(path).starts_with('.')) texts.try_emplace(kind + file_name(path));
+      }
     }
     for (auto& [name, text] : texts) {
       if (!files.exists(join_path(directory, name))) continue;

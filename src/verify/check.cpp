@@ -33,8 +33,9 @@ Message read_detail(const std::string& text) {
   const std::string& id = parts[0];
   if (id == "values_wrong") return msg::values_wrong({.count = parts[2], .wrong = parts[1]});
   if (id == "result_on_gpu") return msg::result_on_gpu(parts[1]);
-  for (const Message& known : {msg::result_on_cpu(), msg::gpu_not_listed(), msg::with_cudnn(), msg::without_cudnn(),
-                               msg::no_convolution(), msg::no_gradients(), msg::only_on_gpu()}) {
+  for (const Message& known :
+       {msg::result_on_cpu(), msg::gpu_not_listed(), msg::with_cudnn(), msg::without_cudnn(), msg::no_convolution(),
+        msg::no_gradients(), msg::only_on_gpu(), msg::only_imported(), msg::only_finds_gpu()}) {
     if (known.id() == "verify." + id) return known;
   }
   // What programs/sample.cu prints.

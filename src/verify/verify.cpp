@@ -6,7 +6,7 @@
 #include "base/list.hpp"
 #include "base/path.hpp"
 #include "compile/nvcc.hpp"
-#include "diagnose/diagnose.hpp"
+#include "diagnose/python/python.hpp"
 #include "host/system.hpp"
 #include "msg/verify.hpp"
 #include "verify/cause.hpp"
@@ -63,6 +63,7 @@ class CheckRun {
     if (wanted("toolkit") && has_gpu_for("toolkit")) toolkit();
     if ((wanted("libraries") || named("cublas") || named("cudnn")) && has_gpu_for("libraries")) libraries();
     frameworks();
+    extensions();
     if (named("nbody") && has_device_for("nbody")) nbody();
     if (named("train") && has_device_for("train")) train(data);
     const bool proved = any_of(result_.checks, std::mem_fn(&Check::passed));
@@ -210,7 +211,9 @@ class CheckRun {
   Checks in_python(const std::string& group, const std::string& id, Processor device, const Strings& more,
                    std::chrono::seconds usual) const {
     const ScratchDirectory directory(environment_);
-    auto call = python_call(machine_, directory, "checks.py", id, device);
+    auto call =
+        python_call(machine_, directory,
+                    situation_.knowledge.frameworks.at(id).is_extension ? "extensions.py" : "checks.py", id, device);
     if (!call) return {{.group = group, .gpu = device, .detail = msg::no_adapter()}};
     append(call->command, more);
     return child(group, device, *call, usual);
@@ -231,6 +234,22 @@ class CheckRun {
       } else if (!options_.on_cpu && !named(info.id) && framework->build == Framework::Build::cpu &&
                  any_of(installed, has_cuda)) {
         skip(info.id, "", msg::cpu_build());
+      } else {
+        for (const Processor device : devices_) keep(in_python(info.id, info.id, device, {}, 600s), info.id);
+      }
+    }
+  }
+
+  /// An extension is checked only when it is named, or one that runs on it.
+  void extensions() {
+    const auto& known = situation_.knowledge.frameworks.known_extensions();
+    for (const auto& info : known) {
+      const auto needs_it = [&](const FrameworkInfo& one) {
+        return named(one.id) && (&one == &info || one.runs_on == info.id);
+      };
+      if (!any_of(known, needs_it) || !has_device_for(info.id)) continue;
+      if (extension_package(situation_, info) == nullptr) {
+        fail_by_facts({info.id, "import"}, info.id, msg::not_installed());
       } else {
         for (const Processor device : devices_) keep(in_python(info.id, info.id, device, {}, 600s), info.id);
       }
@@ -308,7 +327,7 @@ std::optional<ChildCall> python_call(const Machine& machine, const ScratchDirect
 
 Strings check_names(const Knowledge& knowledge) {
   Strings known{"driver", "toolkit", "libraries", "cublas", "cudnn", "frameworks", "nbody", "train"};
-  for (const auto& info : knowledge.frameworks.all()) known.push_back(info.id);
+  for (const auto* info : knowledge.frameworks.with_extensions()) known.push_back(info->id);
   return known;
 }
 

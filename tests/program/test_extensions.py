@@ -6,39 +6,12 @@ import pytest
 
 from rig import elf
 from rig.cases import Cases, fires_and_nearly_misses
+from rig.extensions import NEW_ABI, OLD_ABI, TAG, defining, install, module, with_torch
 from rig.run import doctor, inspect, snapshot
 from rig.tree import Tree
 from rig.venv import Venv
 
 case = Cases()
-OLD_ABI, NEW_ABI = "_ZN3c105ErrorC2ERKSs", "_ZN3c105ErrorC2ERKNSt7__cxx1112basic_stringIcEE"
-TAG = "cpython-311-x86_64-linux-gnu.so"
-
-
-def defining(*symbols, needs=()):
-    calls = "".join(f"void {name}(void); void use{i}(void) {{ {name}(); }}" for i, name in enumerate(needs))
-    return calls + "".join(f"void {name}(void) {{}}" for name in symbols)
-
-
-def with_torch(tree, cuda="12.4", card="RTX 4090"):
-    environment = Venv(tree.linux().gpu(card).driver("580.95.05"))
-    source = defining(NEW_ABI, "_ZN2at3addEv", needs=["_ZNSt7__cxx1112basic_stringIcED2Ev"])
-    elf.library(environment / "torch/lib/libc10.so", source=source)
-    elf.library(environment / f"torch/_C.{TAG}", needs=["libc10.so"], rpath="$ORIGIN/lib")
-    return environment.torch(cuda)
-
-
-def install(environment, name, files, version="1.0", requires=(), installer="pip", requested=True):
-    """Each file has the options of elf.library."""
-    for path, options in files.items():
-        elf.library(environment / path, **options)
-    folder = f"{name.replace('-', '_')}-{version}.dist-info"
-    environment.package(name, version, requires, files=files).write(f"{folder}/INSTALLER", installer)
-    return environment.write(f"{folder}/REQUESTED") if requested else environment
-
-
-def module(*symbols, needs=(), code=b""):
-    return {"needs": ["libc10.so", *needs], "source": defining(needs=symbols), "code": code}
 
 
 def faults(tree, *arguments):
@@ -54,7 +27,7 @@ def built_for_another_release(tree, broken):
     return tree.doctor()
 
 
-@case("framework.packages-mismatch", says="<wants_old_abi ", fix="<match_or_compile cuda=12.4 ")
+@case("framework.packages-mismatch", says="<wants_old_abi ", fix="+cu12torch2.6cxx11abiFALSE-cp311-cp311-")
 def built_for_the_other_abi(tree, broken):
     install(with_torch(tree), "flash-attn", {f"flash_attn_2_cuda.{TAG}": module(OLD_ABI if broken else NEW_ABI)})
     return tree.doctor()
@@ -77,7 +50,7 @@ def built_on_a_newer_system(tree, broken):
     return tree.doctor()
 
 
-@case("framework.no-kernel-for-gpu", says="targets=sm_80 sm_90", fix="<build_for_this_gpu package=flash-attn>")
+@case("framework.no-kernel-for-gpu", says="targets=sm_80 sm_90", fix="<no_extension_fits goal=flash-attn ")
 def no_code_for_this_gpu(tree, broken):
     files = {"a.so": module(code=elf.fatbin("sm_80")), "b.so": module(code=elf.fatbin("sm_90"))}
     install(with_torch(tree, card="GTX 1050 Ti" if broken else "RTX 4090"), "flash-attn", files)
@@ -107,7 +80,7 @@ def with_bitsandbytes(environment, *versions, source=""):
     return install(environment.write("bitsandbytes/cextension.py", source), "bitsandbytes", files, "0.45.0")
 
 
-@case("extension.no-variant", says="versions=11.8 and 12.4", fix="pip install 'bitsandbytes>0.45.0'")
+@case("extension.no-variant", says="versions=11.8 and 12.4", fix="install bitsandbytes==0.51.0 'torch==2.9.1.*'")
 def no_library_for_this_cuda(tree, broken):
     with_bitsandbytes(with_torch(tree, "13.0" if broken else "12.4"), 118, 124)
     return tree.doctor()
@@ -119,7 +92,7 @@ def only_later_releases_settle_for_the_nearest(tree, broken):
     return tree.doctor()
 
 
-@case("framework.cpu-build", says="<engine_has_no_cuda>", fix="GGML_CUDA=on", severity="warning")
+@case("framework.cpu-build", says="<engine_has_no_cuda>", fix="gpuready setup llama-cpp-python", severity="warning")
 def an_engine_that_would_silently_use_the_cpu(tree, broken):
     files = {"llama_cpp/lib/libllama.so": {}}
     files |= {} if broken else {"llama_cpp/lib/libggml-cuda.so": {"code": elf.fatbin("sm_89")}}

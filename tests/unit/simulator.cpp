@@ -269,6 +269,10 @@ struct Simulator::Effects {
   void operator()(const OneOf<change::PipInstall, change::PipAdd> auto& pip) const {
     pip_install(here, pip.python, pip.arguments);
   }
+  void operator()(const change::PipBuild& pip) const {
+    expect(here.selected_toolkit() != nullptr, "there is no nvcc to compile it with");
+    pip_install(here, pip.python, {pip.requirement});
+  }
 
   void operator()(const change::EnableService& /*change*/) const {
     docker_of(here).state = here.system.administrator ? Engine::State::answers : Engine::State::denied;

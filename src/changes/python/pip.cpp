@@ -91,6 +91,12 @@ bool fetch_with_pip(const Job& job, const std::string& python, PipAction action,
   return true;
 }
 
+/// Without the environment's own ninja on PATH, PyTorch compiles one file at a time.
+Job job_for_build(const Job& job, const change::PipBuild& build) {
+  const std::string path = parent_path(job.path(build.python)) + ":" + job.environment.get("PATH").value_or("/usr/bin");
+  return job.with(concat(build.variables, {"PATH=" + path}));
+}
+
 }  // namespace
 
 PackageVersions parse_versions(std::string_view text) {
@@ -152,6 +158,13 @@ bool change::PipInstall::fetch(const Job& job) const {
 
 void change::PipAdd::make(const Job& job) const { make_with_pip(job, python, PipAction::add, arguments); }
 bool change::PipAdd::fetch(const Job& job) const { return fetch_with_pip(job, python, PipAction::add, arguments); }
+
+void change::PipBuild::make(const Job& job) const {
+  make_with_pip(job_for_build(job, *this), python, PipAction::install, arguments());
+}
+bool change::PipBuild::fetch(const Job& job) const {
+  return fetch_with_pip(job_for_build(job, *this), python, PipAction::install, arguments());
+}
 
 void change::PipUninstall::make(const Job& job) const { make_with_pip(job, python, PipAction::uninstall, packages); }
 bool change::PipUninstall::fetch(const Job& job) const {

@@ -50,6 +50,16 @@ struct PipAdd {
   Strings FIELD(arguments, pip_argument);
   [[nodiscard]] bool fetch(const Job& job) const;
 };
+/// Compiles a package against what is installed. pip's cache may hold a build for the CPU or for another framework.
+struct PipBuild {
+  CHANGE("pip-build", user, command,
+         "env {variables} {python} -m pip install --no-cache-dir --no-build-isolation {requirement}");
+  std::string FIELD(python, operand);
+  std::string FIELD(requirement, operand);
+  Strings FIELD(variables, Matching{"[A-Z_]+=", accepted::text});
+  [[nodiscard]] Strings arguments() const { return {"--no-cache-dir", "--no-build-isolation", requirement}; }
+  [[nodiscard]] bool fetch(const Job& job) const;
+};
 struct PipUninstall {
   CHANGE("pip-uninstall", user, command, "{python} -m pip uninstall -y {packages}");
   std::string FIELD(python, operand);
@@ -85,8 +95,8 @@ struct ExchangeRecord {
   Strings FIELD(request);
 };
 
-using PythonChanges =
-    Kinds<MakeVenv, MakeVenvWithUv, MakeCondaPython, EnsurePip, PipInstall, PipAdd, PipUninstall, CondaInstall>;
+using PythonChanges = Kinds<MakeVenv, MakeVenvWithUv, MakeCondaPython, EnsurePip, PipInstall, PipAdd, PipBuild,
+                            PipUninstall, CondaInstall>;
 using PythonRecords = Kinds<PipRecord, CondaRecord, ExchangeRecord>;
 
 }  // namespace gpuready::change

@@ -4,8 +4,8 @@
 namespace gpuready {
 namespace {
 
-const ExtensionInfo* info_of(const Situation& situation, const Extension& extension) {
-  return situation.knowledge.frameworks.extensions.find(extension.package);
+const FrameworkInfo* info_of(const Situation& situation, const Extension& extension) {
+  return situation.knowledge.frameworks.extension_in(extension.package);
 }
 
 const Framework* extension_host(const Situation& situation) {
@@ -13,7 +13,7 @@ const Framework* extension_host(const Situation& situation) {
 }
 
 std::string name_of(const Situation& situation, const Extension& extension) {
-  const ExtensionInfo* info = info_of(situation, extension);
+  const FrameworkInfo* info = info_of(situation, extension);
   return info != nullptr ? info->name : extension.package;
 }
 
@@ -21,14 +21,26 @@ std::string title_of(const Situation& situation, const Extension& extension) {
   return name_of(situation, extension) + " " + extension.version;
 }
 
-/// Only its makers know which of its builds is for which host, so this is left to the user.
-Advice get_matching_build(const Situation& situation, const Extension& extension, const Framework& host) {
+/// What is only optional does not justify another release of the host, and conda's packages are conda's to replace.
+Remedy replace_or(const Situation& situation, const Extension& extension, const Message& advice) {
+  const FrameworkInfo* info = info_of(situation, extension);
+  if (info == nullptr || info->builds.empty() || extension.from_conda ||
+      extension.wanted == Extension::Wanted::optional)
+    return Advice{advice};
+  return InstallFramework{info->id};
+}
+
+Message how_to_match(const Situation& situation, const Extension& extension, const Framework& host) {
   const std::string name = title_of(situation, host);
-  if (extension.from_conda) return {msg::match_with_conda({.host = name, .package = extension.package})};
+  if (extension.from_conda) return msg::match_with_conda({.host = name, .package = extension.package});
   if (!satisfies(host.release(), extension.host_releases))
-    return {msg::match_its_requirement(
-        {.host = name, .package = extension.package, .requirement = host.id + extension.host_releases})};
-  return {msg::match_or_compile({.cuda = host.cuda.value_or(Version()), .host = name, .package = extension.package})};
+    return msg::match_its_requirement(
+        {.host = name, .package = extension.package, .requirement = host.id + extension.host_releases});
+  return msg::match_or_compile({.cuda = host.cuda.value_or(Version()), .host = name, .package = extension.package});
+}
+
+Remedy get_matching_build(const Situation& situation, const Extension& extension, const Framework& host) {
+  return replace_or(situation, extension, how_to_match(situation, extension, host));
 }
 
 Verdict built_for_other_host(const Situation& situation, const Extension& extension) {
@@ -53,30 +65,30 @@ Verdict needs_newer_system(const Situation& situation, const Extension& extensio
   if (!library || library->missing_versions.empty()) return std::nullopt;
   const auto& gap = library->missing_versions.back();
   const std::string path = library->path.value_or("");
-  return make_finding("library.system-too-old",
-                      msg::library_too_old({.library = library->name, .name = title_of(situation, extension)}),
-                      msg::library_lacks({.path = path, .user = file_name(gap.wanted_by), .what = gap.what}),
-                      library->found_by == FoundBy::library_path
-                          ? stop_loading(path, library->found_by)
-                          : std::vector<Remedy>{Advice{msg::build_for_this_system(extension.package)}});
+  return make_finding(
+      "library.system-too-old",
+      msg::library_too_old({.library = library->name, .name = title_of(situation, extension)}),
+      msg::library_lacks({.path = path, .user = file_name(gap.wanted_by), .what = gap.what}),
+      library->found_by == FoundBy::library_path
+          ? stop_loading(path, library->found_by)
+          : std::vector{replace_or(situation, extension, msg::build_for_this_system(extension.package))});
 }
 
 Verdict no_variant(const Situation& situation, const Extension& extension) {
   const Framework* host = extension_host(situation);
-  const ExtensionInfo* info = info_of(situation, extension);
+  const FrameworkInfo* info = info_of(situation, extension);
   if (extension.other_variants.empty() || host == nullptr || !host->cuda || info == nullptr) return std::nullopt;
   Messages versions;
   for (const auto& version : extension.other_variants) versions.push_back(verbatim(version.str()));
   const std::string name = title_of(situation, extension);
   const Message has = msg::has_variants_for(list_and(versions));
   if (extension.variant_is_forced)
-    return make_finding("extension.no-variant", msg::no_forced_variant({.name = name, .variable = info->variable}), has,
-                        ChangeVariable{ChangeVariable::How::unset, info->variable});
-  const bool too_old = *host->cuda > extension.other_variants.back().first(1) && !extension.from_conda;
+    return make_finding("extension.no-variant",
+                        msg::no_forced_variant({.name = name, .variable = info->extension.variable}), has,
+                        ChangeVariable{ChangeVariable::How::unset, info->extension.variable});
   return make_finding("extension.no-variant",
                       msg::no_variant_for({.cuda = *host->cuda, .host = title_of(situation, *host), .name = name}), has,
-                      too_old ? Remedy(InstallWheels{{extension.package + ">" + extension.version}})
-                              : get_matching_build(situation, extension, *host));
+                      get_matching_build(situation, extension, *host));
 }
 
 std::vector<Remedy> supply_to_extension(const Situation& situation, const Extension& extension,
@@ -109,7 +121,8 @@ Verdict lacks_libraries(const Situation& situation, const Extension& extension) 
     if (!library.other_copy.empty()) extend(finding, msg::copy_off_path(library.other_copy));
     // With LD_LIBRARY_PATH unknown, it may lead to that copy.
     if (!library.other_copy.empty() && !situation.machine.system.variables) extend(finding, Severity::warning);
-    if (!has_remedy<Advice>(finding)) extend(finding, supply_to_extension(situation, extension, library));
+    if (!has_remedy<Advice>(finding) && !has_remedy<InstallFramework>(finding))
+      extend(finding, supply_to_extension(situation, extension, library));
   }
   finding.summary =
       msg::cannot_load_library({.library = list_and(verbatim(names)), .name = title_of(situation, extension)});
@@ -118,7 +131,7 @@ Verdict lacks_libraries(const Situation& situation, const Extension& extension) 
 
 Verdict extension_lacks_kernels(const Situation& situation, const Extension& extension) {
   // What another package has brought along may be meant for some GPUs only.
-  const ExtensionInfo* info = info_of(situation, extension);
+  const FrameworkInfo* info = info_of(situation, extension);
   if (!extension.kernels || (info == nullptr && extension.wanted != Extension::Wanted::itself)) return std::nullopt;
   Messages left_out;
   for (const auto& gpu : situation.gpus) {
@@ -129,64 +142,128 @@ Verdict extension_lacks_kernels(const Situation& situation, const Extension& ext
   if (left_out.empty()) return std::nullopt;
   return make_finding("framework.no-kernel-for-gpu",
                       msg::no_kernels_for({.gpus = list_and(left_out), .name = title_of(situation, extension)}),
-                      msg::build_has_code_for(*extension.kernels), Advice{msg::build_for_this_gpu(extension.package)});
+                      msg::build_has_code_for(*extension.kernels),
+                      replace_or(situation, extension, msg::build_for_this_gpu(extension.package)));
 }
 
 Verdict engine_uses_cpu(const Situation& situation, const Extension& extension) {
-  const ExtensionInfo* info = info_of(situation, extension);
+  const FrameworkInfo* info = info_of(situation, extension);
   if (!extension.cpu_only || info == nullptr || !situation.has_gpu()) return std::nullopt;
   return make_finding("framework.cpu-build", msg::built_for_cpu(title_of(situation, extension)),
-                      msg::engine_has_no_cuda(), Advice{info->gpu_build}, Severity::warning);
+                      msg::engine_has_no_cuda(), Advice{info->extension.gpu_build}, Severity::warning);
 }
 
 Verdict cannot_compile(const Situation& situation, const Extension& extension) {
   const Message summary = msg::cannot_compile_kernels(title_of(situation, extension));
   if (extension.lacks_compiler)
     return make_finding("compiler.missing", summary, msg::no_c_compiler(), Action::install_c_compiler);
-  if (extension.lacked_header.empty()) return std::nullopt;
-  return make_finding("compiler.headers-missing", summary, msg::no_python_header(extension.lacked_header),
-                      extension.lacked_header.starts_with("/usr/include/") ? Remedy(Action::install_python_headers)
-                                                                           : Advice{msg::use_python_with_headers()});
+  const FrameworkInfo* info = info_of(situation, extension);
+  const std::string& header = situation.machine.python->lacked_header;
+  if (info == nullptr || !info->extension.compiles || header.empty()) return std::nullopt;
+  return make_finding("compiler.headers-missing", summary, msg::no_python_header(header),
+                      header.starts_with("/usr/include/") ? Remedy(Action::install_python_headers)
+                                                          : Advice{msg::use_python_with_headers()});
+}
+
+Subject subject_of(const Situation& situation, const Extension& extension) {
+  const FrameworkInfo* info = info_of(situation, extension);
+  return Subject(info != nullptr ? info->id : extension.package);
+}
+
+bool is_hidden(const Situation& situation, const Extension& extension, const Strings& goals) {
+  const FrameworkInfo* info = info_of(situation, extension);
+  return info != nullptr && info->extension.only_as_goal && !has(goals, info->id);
+}
+
+/// Names what the extension would use, and the oldest GPU does not have.
+Message lacked_features(const Situation& situation, const FrameworkInfo* info) {
+  const auto gpu = situation.oldest_gpu();
+  Strings lacked;
+  for (const auto& [name, first] : situation.knowledge.gpus.features) {
+    if (info != nullptr && has(info->extension.features, name) && gpu && *gpu < first) lacked.push_back(name);
+  }
+  return only_if(!lacked.empty(), msg::without_features(list_and(verbatim(lacked))));
 }
 
 }  // namespace
 
-Findings extension_findings(const Situation& situation, const Findings& so_far) {
+const Package* extension_package(const Situation& situation, const FrameworkInfo& info) {
+  const auto& python = situation.machine.python;
+  return python ? first_where(python->packages, [&](const Package& one) { return info.provided_by(one.name); })
+                : nullptr;
+}
+
+Strings goals_under(const FrameworkInfo& info) {
+  return info.runs_on.empty() ? info.extension.needs : concat(info.extension.needs, {info.runs_on});
+}
+
+Verdict extension_fault(const Situation& situation, const Extension& extension, Asked asked) {
+  if (asked == Asked::yes && extension.wanted == Extension::Wanted::optional) {
+    Extension wanted = extension;
+    wanted.wanted = Extension::Wanted::itself;
+    return extension_fault(situation, wanted, asked);
+  }
+  Verdict finding = first_of({needs_newer_system, built_for_other_host, no_variant, lacks_libraries,
+                              extension_lacks_kernels, engine_uses_cpu, cannot_compile},
+                             situation, extension);
+  if (!finding) return finding;
+  if (extension.wanted == Extension::Wanted::optional)
+    extend(*finding, msg::extension_is_optional(), Severity::warning);
+  finding->subject = subject_of(situation, extension);
+  // People keep an engine for the CPU on purpose, so it is replaced only on request.
+  if (asked == Asked::yes && finding->id == "framework.cpu-build") {
+    finding->severity = Severity::error;
+    finding->remedies = {replace_or(situation, extension, info_of(situation, extension)->extension.gpu_build)};
+  }
+  return finding;
+}
+
+Findings extension_findings(const Situation& situation, const Findings& so_far, const Strings& goals) {
   Findings findings;
+  for (const auto& info : situation.knowledge.frameworks.known_extensions()) {
+    if (!has(goals, info.id) || extension_package(situation, info) != nullptr) continue;
+    for (auto& absent : framework_findings(situation, info, Asked::yes))
+      findings.emplace_back(std::move(absent)).subject = Subject(info.id);
+  }
   if (!situation.machine.python) return findings;
   // Another build of the host changes all that its extensions meet.
-  const Framework* host = extension_host(situation);
-  const bool host_fails = host != nullptr && any_of(so_far, [&](const Finding& finding) {
-                            return finding.subject.str() == host->id && is_error(finding);
-                          });
+  const bool host_fails = any_of(so_far, [&](const Finding& finding) {
+    return finding.subject.str() == situation.knowledge.frameworks.extensions.host && is_error(finding);
+  });
   for (const auto& extension : situation.machine.python->extensions) {
-    if (extension.uses_host && host_fails) continue;
-    Verdict finding = first_of({needs_newer_system, built_for_other_host, no_variant, lacks_libraries,
-                                extension_lacks_kernels, engine_uses_cpu, cannot_compile},
-                               situation, extension);
-    if (!finding) continue;
-    if (extension.wanted == Extension::Wanted::optional)
-      extend(*finding, msg::extension_is_optional(), Severity::warning);
-    finding->subject = Subject(extension.package);
+    if ((extension.uses_host && host_fails) || is_hidden(situation, extension, goals)) continue;
+    const bool asked = has(goals, subject_of(situation, extension).str());
+    Verdict finding = extension_fault(situation, extension, asked ? Asked::yes : Asked::no);
     const auto same_tool = [&](const Finding& other) {
       return other.id == finding->id && other.id.starts_with("compiler.");
     };
-    if (!any_of(findings, same_tool)) findings.push_back(std::move(*finding));
+    if (finding && (asked || !any_of(findings, same_tool))) findings.push_back(std::move(*finding));
   }
   return findings;
 }
 
-std::vector<LayerStatus> extension_lines(const Situation& situation, const Findings& findings) {
+std::vector<LayerStatus> extension_lines(const Situation& situation, const Findings& findings, const Strings& goals) {
   std::vector<LayerStatus> lines;
-  if (!situation.machine.python) return lines;
-  for (const auto& extension : situation.machine.python->extensions) {
-    const Subject subject(extension.package);
-    if (info_of(situation, extension) == nullptr &&
-        !any_of(findings, [&](const Finding& finding) { return finding.subject == subject; }))
+  const auto has_subject = [](const auto& list, const Subject& subject) {
+    return any_of(list, [&](const auto& one) { return one.subject == subject; });
+  };
+  const auto& python = situation.machine.python;
+  for (const auto& extension : python ? python->extensions : std::vector<Extension>()) {
+    const Subject subject = subject_of(situation, extension);
+    const FrameworkInfo* info = info_of(situation, extension);
+    if ((info == nullptr && !has_subject(findings, subject)) || has_subject(lines, subject) ||
+        is_hidden(situation, extension, goals))
       continue;
     lines.push_back({subject, verbatim(name_of(situation, extension)), LineState::ok,
                      list_of({verbatim(extension.version), verbatim(extension.kernels ? extension.kernels->str() : ""),
-                              only_if(extension.cpu_only, msg::build_is_cpu())})});
+                              extension.cpu_only ? msg::build_is_cpu() : lacked_features(situation, info)})});
+  }
+  for (const auto& info : situation.knowledge.frameworks.known_extensions()) {
+    const Subject subject(info.id);
+    if (!has(goals, info.id) || has_subject(lines, subject)) continue;
+    const bool absent = has_subject(findings, subject);
+    lines.push_back({subject, verbatim(info.name), absent ? LineState::absent : LineState::unknown,
+                     absent ? msg::not_installed() : msg::could_not_be_examined()});
   }
   return lines;
 }

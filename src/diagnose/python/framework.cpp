@@ -184,6 +184,15 @@ std::string title_of(const Situation& situation, const Framework& framework) {
 Findings framework_findings(const Situation& situation, const FrameworkInfo& info, Asked asked) {
   const Machine& machine = situation.machine;
   const Framework* framework = machine.framework(info.id);
+  if (info.is_extension && extension_package(situation, info) != nullptr) {
+    Findings findings;
+    for (const auto& extension : machine.python->extensions) {
+      const FrameworkInfo* known = situation.knowledge.frameworks.extension_in(extension.package);
+      if (known != nullptr && (known == &info || known->id == info.runs_on))
+        add(findings, extension_fault(situation, extension, asked));
+    }
+    return findings;
+  }
   if (framework == nullptr) {
     const bool stranded = machine.python && has(machine.python->stranded_frameworks, info.id);
     const bool known_absent = machine.python_known && (!machine.python || machine.python->fully_read);

@@ -4,14 +4,20 @@
 
 namespace gpuready {
 
-/// Judges a framework that is installed, or that was asked for.
+/// Judges a framework, or an extension with the one that it runs on, that is installed, or that was asked for.
 Findings framework_findings(const Situation& situation, const FrameworkInfo& info, Asked asked);
 Findings package_findings(const Situation& situation, const Framework& framework);
 Findings library_findings(const Situation& situation, const Framework& framework);
+/// Returns the package of an extension, or null if it is not installed.
+const Package* extension_package(const Situation& situation, const FrameworkInfo& info);
+/// Returns the ids of the extension's `needs`, and of what it runs on.
+Strings goals_under(const FrameworkInfo& info);
+/// Returns an installed package's first fault, with its subject: the id of a known extension, or else the package.
+Verdict extension_fault(const Situation& situation, const Extension& extension, Asked asked);
 /// `so_far` must hold the frameworks' findings. Each finding has its subject.
-Findings extension_findings(const Situation& situation, const Findings& so_far);
-/// A line for each extension that a table names, or that has a finding.
-std::vector<LayerStatus> extension_lines(const Situation& situation, const Findings& findings);
+Findings extension_findings(const Situation& situation, const Findings& so_far, const Strings& goals);
+/// A line for each extension that a table names, that has a finding or that is a goal.
+std::vector<LayerStatus> extension_lines(const Situation& situation, const Findings& findings, const Strings& goals);
 /// Python's line, and one for each framework that is installed, has a finding or is a goal.
 std::vector<LayerStatus> python_lines(const Situation& situation, const Findings& findings, const Strings& goals);
 /// "PyTorch 2.6.0+cu124"

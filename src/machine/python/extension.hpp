@@ -18,7 +18,7 @@ struct LackedLibrary {
 };
 
 /// An installed package, other than a framework, that is linked against CUDA or against the framework that hosts
-/// extensions, or that data/extensions.toml names.
+/// extensions, or that data/extensions names.
 struct Extension {
   FIELDS;
   std::string FIELD(package, Redact::as_label);
@@ -54,7 +54,6 @@ struct Extension {
 
   /// For one that compiles while it runs.
   bool FIELD(lacks_compiler);
-  std::string FIELD(lacked_header);
 };
 
 }  // namespace gpuready

@@ -10,6 +10,8 @@ struct Interpreter {
   Version FIELD(version);
   /// Debian keeps ensurepip in a package of its own.
   bool FIELD_OR(makes_environments, true);
+  /// Distributions keep Python.h in a package of its own.
+  bool FIELD_OR(has_headers, true);
 };
 
 /// What installing has to work with: this user's directories and tools. An empty optional means unknown.
@@ -25,6 +27,9 @@ struct Workplace {
   std::optional<std::uint64_t> FIELD(free_in_project);
   std::optional<std::uint64_t> FIELD(free_in_store);
   std::optional<std::uint64_t> FIELD(free_in_system);
+  /// What a compilation may use.
+  std::optional<std::uint64_t> FIELD(memory);
+  std::optional<int> FIELD(processors);
   /// Those outside virtual environments.
   std::vector<Interpreter> FIELD(interpreters);
   /// Programs; each is empty if there is none.

@@ -7,6 +7,7 @@
 #include "base/pattern.hpp"
 #include "diagnose/container/container.hpp"
 #include "msg/plan.hpp"
+#include "plan/python/extensions.hpp"
 #include "plan/subjects.hpp"
 #include "plan/system/bare.hpp"
 
@@ -77,11 +78,20 @@ std::string python_lines(const Situation& inside, const Stack& stack, ImageFiles
   for (const auto& framework : stack.frameworks) {
     const FrameworkBuild& build = framework.build();
     if (!build.prepare.empty()) text += run_line(inside.knowledge, build.prepare, GpuPackages::replace);
+    const std::string site = strf("/opt/venv/lib/python{}/site-packages", image.python->str());
+    const auto search = [&](const Strings& directories) {
+      if (!directories.empty()) text += strf("ENV LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH\n", join(directories, ":"));
+    };
+    if (framework.info->is_extension) {
+      const std::string variables = format_command(build_variables(inside, build), Step::Where::linux_system);
+      text += run_line(inside.knowledge, extension_arguments(inside, stack, framework, *image.python),
+                       GpuPackages::replace, "", variables.empty() ? "" : "env " + variables + " ");
+      search(opened_directories(inside, framework, site));
+      continue;
+    }
     text += run_line(inside.knowledge, pip_arguments(inside, *framework.info, framework.choice, framework.companions),
                      &framework == stack.frameworks.data() ? GpuPackages::replace : GpuPackages::keep);
-    const std::string site = strf("/opt/venv/lib/python{}/site-packages", image.python->str());
-    const Strings directories = wheel_directories(inside, site, build.cuda.major_part());
-    if (build.unseen_wheels) text += strf("ENV LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH\n", join(directories, ":"));
+    if (build.unseen_wheels) search(wheel_directories(inside, site, build.cuda.major_part()));
   }
   return text;
 }

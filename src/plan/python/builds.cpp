@@ -13,7 +13,9 @@ Rejection::Reason judge_build(const Situation& situation, const FrameworkInfo& i
   const System& system = situation.machine.system;
   // A platform that the framework has left is for those who name a release.
   const Strings& platforms = build.platforms.empty() || query.specifiers.empty() ? info.platforms : build.platforms;
-  if (!has(platforms, situation.machine.wheel_platform())) return no_build_for_platform;
+  if (!has(platforms, situation.machine.wheel_platform()) ||
+      (build.is_compiled_here() && situation.machine.python_is_for_windows()))
+    return no_build_for_platform;
   if (system.architecture != "x86_64") return platform_not_in_tables;
   const DeviceCode& code = situation.machine.python_is_for_windows() ? build.windows_code : build.code;
   bool runs = !too_old_for_cuda(knowledge, situation.driver, build.cuda);
@@ -30,14 +32,14 @@ Rejection::Reason judge_build(const Situation& situation, const FrameworkInfo& i
   return system.glibc && (*system.glibc < build.glibc || too_new) ? glibc : none;
 }
 
-std::vector<Version> releases_of(const FrameworkInfo& info, const FrameworkBuild& build, const Framework* installed,
-                                 const BuildQuery& query) {
+std::vector<Version> releases_of(const FrameworkInfo& info, const FrameworkBuild& build,
+                                 const std::optional<Version>& installed, const BuildQuery& query) {
   std::vector<Version> versions;
   const auto add = [&](const Version& version) {
     if (satisfies(version, query.specifiers)) add_once(versions, version);
   };
   add(build.newest);
-  if (installed != nullptr && satisfies(installed->release(), build.versions)) add(installed->release());
+  if (installed && satisfies(*installed, build.versions)) add(*installed);
   for (const auto& release : info.releases) {
     if (query.any_release && satisfies(release.version, build.versions)) add(release.version);
   }
@@ -46,8 +48,14 @@ std::vector<Version> releases_of(const FrameworkInfo& info, const FrameworkBuild
 
 }  // namespace
 
+std::optional<Version> installed_release(const Situation& situation, const FrameworkInfo& info) {
+  if (const Framework* framework = situation.machine.framework(info.id)) return framework->release();
+  const Package* package = info.is_extension ? extension_package(situation, info) : nullptr;
+  return package == nullptr ? std::nullopt : std::optional(package->release());
+}
+
 BuildOffers offered_builds(const Situation& situation, const FrameworkInfo& info, const BuildQuery& query) {
-  const Framework* installed = situation.machine.framework(info.id);
+  const auto installed = installed_release(situation, info);
   BuildOffers offers;
   for (const auto& build : info.builds) {
     if ((build.install.empty() && build.image.empty()) ||
@@ -63,14 +71,19 @@ BuildOffers offered_builds(const Situation& situation, const FrameworkInfo& info
                                 cudnn_brought_by(build, release, build.cuda)});
     }
   }
-  const Framework* neighbour = offers.choices.size() > 1 ? working_neighbour(situation, info) : nullptr;
+  const Framework* neighbour =
+      offers.choices.size() > 1 && !info.is_extension ? working_neighbour(situation, info) : nullptr;
   const Version none;
-  const auto rank = [&](const BuildChoice& choice) -> std::tuple<bool, bool, const Version&, bool, const Version&> {
+  const auto rank =
+      [&](const BuildChoice& choice) -> std::tuple<bool, bool, bool, const Version&, bool, const Version&> {
     const Version& cuda = choice.build->cuda;
     // Under minor-version compatibility a few calls fail, so a build that the driver covers in full comes first.
     const bool covered = !situation.driver.cuda || cuda <= *situation.driver.cuda;
     return {neighbour != nullptr && neighbour->cuda.value_or(none).major_part() == cuda.major_part(),
-            installed != nullptr && choice.version == installed->release(), choice.version, covered,
+            !choice.build->is_compiled_here(),
+            installed == choice.version,
+            choice.version,
+            covered,
             covered ? cuda : none};
   };
   std::stable_sort(offers.choices.begin(), offers.choices.end(),

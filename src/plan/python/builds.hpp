@@ -33,6 +33,8 @@ struct BuildOffers {
   Rejection rejection;
 };
 
+/// Returns the release of a framework or an extension, if one is installed.
+std::optional<Version> installed_release(const Situation& situation, const FrameworkInfo& info);
 /// Returns the builds that run on the GPUs under the situation's driver.
 BuildOffers offered_builds(const Situation& situation, const FrameworkInfo& info, const BuildQuery& query);
 /// Keeps the installed release if a build of it suits, and otherwise takes the newest. Keeps the driver and the

@@ -198,6 +198,13 @@ void Installer::install(const Message& summary, const Strings& arguments, GpuPac
   append(steps_, add_to_uv_project(frameworks_, arguments));
 }
 
+void Installer::build(const Message& summary, const std::string& requirement, const Strings& variables,
+                      std::uint64_t size) {
+  const change::PipBuild change{interpreter_, requirement, variables};
+  add_pip_step(sized(automatic(summary, change), size), "install", change.arguments());
+  if (uv_) steps_.back().command = concat(concat({"env"}, variables), steps_.back().command);
+}
+
 void Installer::add_pip_step(Step step, const char* uv_command, const Strings& arguments) {
   if (arguments.empty()) return;
   if (uv_) step.command = uv_pip_command(interpreter_, uv_command, arguments);

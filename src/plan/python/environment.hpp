@@ -57,6 +57,8 @@ class Installer {
   void remove(const Message& summary, const Strings& names);
   void install(const Message& summary, const Strings& arguments, GpuPackages others = GpuPackages::replace,
                std::uint64_t size = 0);
+  /// Adds the step that compiles a package, with these NAME=value entries.
+  void build(const Message& summary, const std::string& requirement, const Strings& variables, std::uint64_t size);
   void add(Steps steps) { append(steps_, std::move(steps)); }
   /// Returns no steps if nothing is to be installed or removed.
   Steps steps() &&;

@@ -1,6 +1,7 @@
 #include "base/format.hpp"
 #include "base/list.hpp"
 #include "msg/plan.hpp"
+#include "plan/python/extensions.hpp"
 #include "plan/subjects.hpp"
 
 namespace gpuready {
@@ -127,6 +128,7 @@ Strings wheel_directories(const Situation& situation, const std::string& site_pa
 
 Steps steps_for(const Situation& situation, const remedy::InstallFramework& wanted) {
   const FrameworkInfo& info = situation.knowledge.frameworks.at(wanted.id);
+  if (info.is_extension) return extension_steps(situation, info);
   const Framework* installed = situation.machine.framework(info.id);
   if (installed != nullptr && installed->package.from_conda && !info.conda.empty()) {
     if (const auto cuda = choose_toolkit(situation, {.compiles = false}))

@@ -41,7 +41,10 @@ void fill_linux(const BareSystem& bare, Machine& machine) {
                           .externally_managed = true};
   machine.workplace = workplace_of(machine);
   machine.workplace->has_curl = !apt;
-  for (auto& interpreter : machine.workplace->interpreters) interpreter.makes_environments = !apt;
+  for (auto& interpreter : machine.workplace->interpreters) {
+    interpreter.makes_environments = !apt;
+    interpreter.has_headers = false;
+  }
 }
 
 void put_in_wsl(Machine& machine, const std::string& distribution, std::optional<int> build) {

@@ -30,17 +30,6 @@ Strings shared_objects_of(const Context& context, const Python& python, const Pa
   return paths;
 }
 
-std::vector<Requirement> requirements_of(const Context& context, const Package& package) {
-  const std::string text = context.files.read_bytes(package.metadata_directory + "/METADATA", 131072).value_or("");
-  std::vector<Requirement> all;
-  const std::string_view key = "\nRequires-Dist:";
-  for (std::size_t at = text.find(key); at != std::string::npos; at = text.find(key, at + 1)) {
-    if (auto one = Requirement::parse(before(std::string_view(text).substr(at + key.size()), "\n")))
-      all.push_back(std::move(*one));
-  }
-  return all;
-}
-
 class ExtensionReader {
  public:
   ExtensionReader(const Context& context, const System& system, const Python& python)
@@ -48,12 +37,14 @@ class ExtensionReader {
         system_(system),
         python_(python),
         cuda_(context.knowledge().cuda),
-        table_(context.knowledge().frameworks.extensions) {}
+        table_(context.knowledge().frameworks.extensions),
+        of_host_(table_.host_symbols) {}
 
   std::optional<Extension> read(const Package& package) {
     opened_.clear();
     if (is_skipped(package)) return std::nullopt;
-    const ExtensionInfo* known = table_.find(package.name);
+    const FrameworkInfo* info = context_.knowledge().frameworks.extension_in(package.name);
+    const ExtensionInfo* known = info == nullptr ? nullptr : &info->extension;
     Strings files = shared_objects_of(context_, python_, package);
     std::erase_if(files, [&](const std::string& path) { return !is_loadable(path); });
     Extension facts{.package = package.name, .version = package.version, .directory = package.directory};
@@ -69,10 +60,13 @@ class ExtensionReader {
     const std::string installer = context_.read_value(package.metadata_directory + "/INSTALLER").value_or("");
     facts.from_conda = installer == "conda";
     facts.wanted = how_wanted(package, installer);
-    for (const auto& requirement : requirements_of(context_, package)) {
+    for (const auto& requirement : read_requirements(context_, package)) {
       if (requirement.name == table_.host && requirement.marker.empty()) facts.host_releases = requirement.specifiers;
     }
-    if (known != nullptr && known->compiles) find_build_tools(facts);
+    facts.lacks_compiler = known != nullptr && known->compiles && context_.environment.known() &&
+                           !context_.environment.filled("CC") && !context_.find_program("gcc") &&
+                           !context_.find_program("clang");
+    if (known != nullptr && known->only_as_goal) return facts;
     const bool has_variants = known != nullptr && !known->variants.empty();
     facts.uses_host = facts.uses_host || has_variants;
     if (facts.uses_host && !host().cuda) return facts;
@@ -124,7 +118,7 @@ class ExtensionReader {
     if (!needed_) {
       needed_.emplace();
       for (const auto& other : python_.packages) {
-        for (const auto& requirement : requirements_of(context_, other)) {
+        for (const auto& requirement : read_requirements(context_, other)) {
           if (requirement.name != other.name) (*needed_)[requirement.name] |= !contains(requirement.marker, "extra");
         }
       }
@@ -232,10 +226,9 @@ class ExtensionReader {
         (matches_any(table_.host_libraries, file_name(*found)) ? hosts : others).push_back(*found);
     }
     if (elf(path) == nullptr || hosts.empty()) return;
-    const Pattern of_host(table_.host_symbols);
     Strings missing;
     for (const auto& symbol : elf(path)->undefined_symbols()) {
-      if (!of_host.in(symbol) || resolved_.contains(symbol)) continue;
+      if (!of_host_.in(symbol) || resolved_.contains(symbol)) continue;
       if (exported_by(hosts, symbol)) {
         resolved_.insert(symbol);
       } else if (!exported_by(others, symbol)) {
@@ -279,25 +272,12 @@ class ExtensionReader {
     if (!all.empty()) facts.kernels = all;
   }
 
-  void find_build_tools(Extension& facts) const {
-    facts.lacks_compiler = context_.environment.known() && !context_.environment.filled("CC") &&
-                           !context_.find_program("gcc") && !context_.find_program("clang");
-    const auto interpreter = context_.files.real_path(python_.interpreter);
-    // A copy of the interpreter does not lead to its headers.
-    if (!interpreter || !python_.version ||
-        (python_.is_virtual() && is_within(*interpreter, context_.resolve(python_.prefix))))
-      return;
-    const std::string include = join_path(parent_path(parent_path(*interpreter)), "include");
-    const std::string own = "python" + python_.version->first(2).str();
-    if (context_.files.glob(include, own + "*/Python.h").empty())
-      facts.lacked_header = include + "/" + own + "/Python.h";
-  }
-
   const Context& context_;
   const System& system_;
   const Python& python_;
   const CudaTable& cuda_;
   const ExtensionTable& table_;
+  Pattern of_host_;
   std::optional<ImportedFramework> host_;
   /// The packages that others name, and whether one of those cannot do without it.
   std::optional<std::map<std::string, bool>> needed_;

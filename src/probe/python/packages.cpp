@@ -23,17 +23,18 @@ std::optional<Version> python_of_tags(const std::string& wheel) {
   return version;
 }
 
+std::string metadata_header(const Context& context, const Package& package) {
+  const std::string& directory = package.metadata_directory;
+  const char* name = directory.ends_with(".egg-info") ? "/PKG-INFO" : "/METADATA";
+  return std::string(before(context.text(directory + name, 131072), "\n\n"));
+}
+
 void read_metadata(const Context& context, Package& package) {
   const std::string& directory = package.metadata_directory;
-  const std::string text =
-      context.text(directory + (directory.ends_with(".egg-info") ? "/PKG-INFO" : "/METADATA"), 131072);
-  const auto header = before(text, "\n\n");
+  const std::string header = metadata_header(context, package);
   package.version = field(header, "Version", ':').value_or(package.version);
   package.requires_python = field(header, "Requires-Python", ':').value_or("");
-  for (const auto& line : lines(header)) {
-    auto requirement = line.starts_with("Requires-Dist:") ? Requirement::parse(after(line, ":")) : std::nullopt;
-    if (requirement) package.requirements.push_back(std::move(*requirement));
-  }
+  package.requirements = read_requirements(context, package);
   package.from_conda = context.read_value(directory + "/INSTALLER") == "conda";
   package.built_for_python = python_of_tags(context.read_value(directory + "/WHEEL").value_or(""));
   // The default index allows no local version in the metadata, but the package still knows it.
@@ -45,6 +46,15 @@ void read_metadata(const Context& context, Package& package) {
 }
 
 }  // namespace
+
+std::vector<Requirement> read_requirements(const Context& context, const Package& package) {
+  std::vector<Requirement> all;
+  for (const auto& line : lines(metadata_header(context, package))) {
+    if (auto one = line.starts_with("Requires-Dist:") ? Requirement::parse(after(line, ":")) : std::nullopt)
+      all.push_back(std::move(*one));
+  }
+  return all;
+}
 
 std::optional<std::string> python_value(std::string_view source, std::string_view name) {
   for (const auto& line : lines(source)) {

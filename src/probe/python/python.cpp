@@ -166,6 +166,18 @@ bool lacks_ensurepip(const Context& context, const std::string& prefix, const st
   return site_directories(context, prefix, version, "ensurepip").empty();
 }
 
+/// Returns the path of the interpreter's Python.h if it is absent. A copy of an interpreter does not lead to its
+/// headers.
+std::string lacked_header(const Context& context, const Python& python, const std::optional<Version>& version) {
+  const auto interpreter = context.files.real_path(python.interpreter);
+  if (!interpreter || !version || python.windows ||
+      (python.is_virtual() && is_within(*interpreter, context.resolve(python.prefix))))
+    return "";
+  const std::string include = join_path(parent_path(parent_path(*interpreter)), "include");
+  const std::string own = "python" + version->first(2).str();
+  return context.files.glob(include, own + "*/Python.h").empty() ? include + "/" + own + "/Python.h" : "";
+}
+
 Python describe_python(const Context& context, const System& system, Python python) {
   const FileSystem& files = context.files;
   const bool venv = files.exists(python.prefix + "/pyvenv.cfg");
@@ -200,6 +212,7 @@ Python describe_python(const Context& context, const System& system, Python pyth
   python.windows = python.windows || (!system.has_c_library && any_of(python.packages, [&](const Package& package) {
                      return contains(context.read_value(package.metadata_directory + "/WHEEL").value_or(""), "-win_");
                    }));
+  python.lacked_header = lacked_header(context, python, python.version);
   return python;
 }
 
@@ -316,8 +329,9 @@ std::vector<Interpreter> probe_interpreters(const Context& context) {
     if (!version || !files.is_file(python.interpreter) || files.exists(python.prefix + "/pyvenv.cfg") ||
         files.exists(unfinished_mark(context.environment, python.prefix)))
       continue;
-    interpreters.push_back(
-        {python.interpreter, *version, python.windows || !lacks_ensurepip(context, python.prefix, version)});
+    interpreters.push_back({python.interpreter, *version,
+                            python.windows || !lacks_ensurepip(context, python.prefix, version),
+                            lacked_header(context, python, version).empty()});
   }
   return interpreters;
 }

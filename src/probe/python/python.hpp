@@ -37,6 +37,7 @@ Strings registered_pythons();
 
 /// Fills in `packages`, from `directories`.
 void read_packages(const Context& context, Python& python);
+std::vector<Requirement> read_requirements(const Context& context, const Package& package);
 /// Returns the value of a top-level `name = value` or `name: type = value` in Python source, without quotes.
 std::optional<std::string> python_value(std::string_view source, std::string_view name);
 

@@ -1,8 +1,11 @@
+#include <thread>
+
 #include "host/files/directories.hpp"
 #include "host/files/disk.hpp"
 #include "host/system.hpp"
 #include "probe/python/python.hpp"
 #include "probe/toolkit/toolkit.hpp"
+#include "probe/wsl/wsl.hpp"
 #include "remote/command_runner.hpp"
 
 namespace gpuready {
@@ -43,6 +46,17 @@ std::optional<std::uint64_t> free_in(const std::string& path) {
   return bytes ? std::optional(*bytes >> 26U << 26U) : std::nullopt;
 }
 
+/// Returns the machine's memory, or the limit of this process's control group, as in a container or a Slurm job.
+std::optional<std::uint64_t> usable_memory(const Context& context) {
+  auto bytes = meminfo_bytes(context.text("/proc/meminfo"), "MemTotal");
+  std::string group =
+      normal_path("/sys/fs/cgroup/" + std::string(trim(after(context.text("/proc/self/cgroup"), "0::"))));
+  for (; bytes && group.starts_with("/sys/fs/cgroup"); group = parent_path(group)) {
+    if (const auto limit = parse_number(trim(context.text(group + "/memory.max")))) bytes = std::min(*bytes, *limit);
+  }
+  return bytes;
+}
+
 }  // namespace
 
 Workplace probe_workplace(const Context& context, const Machine& machine, const ProbeOptions& options,
@@ -66,6 +80,8 @@ Workplace probe_workplace(const Context& context, const Machine& machine, const 
   }
   if (!options.planning) return place;
   place.dockerfile = context.text(join_path(here, container_file_names[0]));
+  place.memory = usable_memory(context);
+  place.processors = static_cast<int>(std::thread::hardware_concurrency());
   place.free_in_project = free_in(context.absolute(place.environment));
   place.free_in_store = free_in(place.store);
   place.free_in_system = free_in(files.is_windows() ? context.windows_directory("ProgramFiles") : "/usr/local");

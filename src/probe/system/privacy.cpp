@@ -48,8 +48,9 @@ PrivateNames private_names(const Environment& environment, const Knowledge& know
     for (const Strings& list : {info.packages, info.companions, words(info.conda_name)})
       append(names.public_packages, list);
   }
-  for (const auto& info : read_table<ExtensionTable>(published, "extensions.toml").known)
-    append(names.public_packages, info.packages);
+  for (const auto& info : knowledge.frameworks.known_extensions()) {
+    if (published.contains("extensions/" + info.id + ".toml")) append(names.public_packages, info.packages);
+  }
   return names;
 }
 

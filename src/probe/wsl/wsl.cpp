@@ -7,11 +7,6 @@
 namespace gpuready {
 namespace {
 
-std::optional<std::uint64_t> meminfo_bytes(const std::string& meminfo, std::string_view key) {
-  const auto kibibytes = parse_number(before(field(meminfo, key, ':').value_or(""), " "));
-  return kibibytes ? std::optional(*kibibytes * 1024) : std::nullopt;
-}
-
 Strings linux_driver_files(const Context& context) {
   Strings found;
   const auto consider = [&](const std::string& path) {
@@ -30,6 +25,11 @@ Strings linux_driver_files(const Context& context) {
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> meminfo_bytes(const std::string& meminfo, std::string_view key) {
+  const auto kibibytes = parse_number(before(field(meminfo, key, ':').value_or(""), " "));
+  return kibibytes ? std::optional(*kibibytes * 1024) : std::nullopt;
+}
 
 std::map<std::string, std::string> windows_mounts(const Context& context) {
   std::map<std::string, std::string> mounts;

@@ -22,5 +22,7 @@ Interop ask_windows(const Context& context, const ProbeOptions& options, std::ch
 WslInstall probe_wsl_install(const Context& context);
 /// Reads .wslconfig in the user's profile directory.
 WslSettings read_wsl_settings(const Context& context, const std::string& profile);
+/// Returns a figure in the text of /proc/meminfo.
+std::optional<std::uint64_t> meminfo_bytes(const std::string& meminfo, std::string_view key);
 
 }  // namespace gpuready

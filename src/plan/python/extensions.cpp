@@ -1,0 +1,188 @@
+#include "plan/python/extensions.hpp"
+
+#include "base/format.hpp"
+#include "diagnose/python/python.hpp"
+#include "msg/plan.hpp"
+#include "plan/stages.hpp"
+#include "plan/subjects.hpp"
+#include "plan/system/bare.hpp"
+#include "plan/system/package_manager.hpp"
+
+namespace gpuready {
+namespace {
+
+/// Returns the installed extensions that were asked for by name, that have no error, and that `is_goal` rejects.
+template <typename IsGoal>
+std::vector<const Extension*> working_extensions(const Situation& situation, IsGoal is_goal) {
+  const FrameworkTable& table = situation.knowledge.frameworks;
+  std::vector<const Extension*> working;
+  for (const auto& extension : situation.machine.python->extensions) {
+    const FrameworkInfo* info = table.extension_in(extension.package);
+    const Verdict fault = extension_fault(situation, extension, Asked::no);
+    if (extension.wanted == Extension::Wanted::itself && !table.is_part_of_build(extension.package) &&
+        (info == nullptr || !is_goal(info->id)) && !(fault && is_error(*fault) && !fault->id.starts_with("compiler.")))
+      working.push_back(&extension);
+  }
+  return working;
+}
+
+/// Matches local, development and later "post" versions of the release too.
+std::string any_build_of(const std::string& package, const Version& release) {
+  return strf("{}=={}.*", package, release.str());
+}
+
+std::string architectures_for(const Situation& situation, const FrameworkBuild& build) {
+  Strings numbers;
+  for (const auto gpu : situation.capabilities()) {
+    const auto entry = fit(situation.knowledge, build.code, build.cuda, gpu, {}).entry;
+    const bool is_listed = entry && entry->target.kind == Target::Kind::cubin;
+    add_once(numbers, std::to_string((is_listed ? entry->target.capability : gpu).number));
+  }
+  if (!numbers.empty()) return join(numbers, ";");
+  for (const auto& entry : build.code.entries) numbers.push_back(std::to_string(entry.target.capability.number));
+  return join(numbers, ";");
+}
+
+/// A quarter of the memory is left to the rest of the machine.
+int jobs_for(const Workplace& place, const FrameworkBuild& build) {
+  if (!place.memory || !place.processors) return 2;
+  const auto fitting = static_cast<int>((*place.memory / 4 * 3 >> 30U) / std::max(build.job_gibibytes, 1));
+  return std::max(std::min(fitting, *place.processors), 1);
+}
+
+std::optional<Steps> steps_in_place(const Situation& situation, const Strings& goals) {
+  Request request{.python_is_named = situation.machine.python.has_value()};
+  request.add_goals(situation.knowledge, goals);
+  OfferCache cache;
+  const auto stack = solve(situation, situation, request, {}, cache).stack;
+  if (!stack || stack->new_driver) return std::nullopt;
+  return as_part(software_steps(situation, request, *stack), Part::none);
+}
+
+}  // namespace
+
+HeldHost::HeldHost(const Situation& situation, const Request& request, bool for_extension)
+    : host_(situation.machine.framework(situation.knowledge.frameworks.extensions.host)),
+      is_fixed_(for_extension && host_->package.from_conda),
+      neighbours_(working_extensions(situation, [&](const std::string& id) { return request.wants(id); })) {
+  is_linked_ = any_of(neighbours_, [&](const Extension* one) {
+    const FrameworkInfo* info = situation.knowledge.frameworks.extension_in(one->package);
+    return one->uses_host && (info == nullptr || info->extension.variants.empty());
+  });
+}
+
+bool HeldHost::may_become(const Version& release, const Version& cuda) const {
+  const bool is_alike =
+      release.first(2) == host_->release().first(2) && cuda.major_part() == host_->cuda.value_or(cuda).major_part();
+  return !is_fixed_ && (is_alike || !is_linked_) &&
+         all_of(neighbours_, [&](const Extension* one) { return satisfies(release, one->host_releases); });
+}
+
+Strings extension_arguments(const Situation& situation, const Stack& stack, const FrameworkChoice& extension,
+                            const Version& python) {
+  const FrameworkTable& table = situation.knowledge.frameworks;
+  Strings others;
+  const auto name_too = [&](const std::string& package, const Version& release) {
+    if (!extension.is_compiled_here()) add_once(others, any_build_of(package, release));
+  };
+  for (const auto& other : stack.frameworks) {
+    const bool is_there = &other < &extension || other.kept != nullptr;
+    if (is_there && (other.info->is_extension || other.info->id == table.extensions.host))
+      name_too(other.kept != nullptr ? other.kept->name : other.info->packages.front(), other.choice.version);
+  }
+  const auto is_goal = [&](const std::string& id) {
+    return any_of(stack.frameworks, [&](const auto& one) { return one.info->id == id || one.info->runs_on == id; });
+  };
+  if (stack.python->directory.empty()) {
+    for (const Extension* neighbour : working_extensions(situation, is_goal)) {
+      // A snapshot keeps only the packages whose names are public.
+      const Package* package = situation.machine.python->package(neighbour->package);
+      if (package != nullptr && !neighbour->from_conda) name_too(package->name, package->release());
+    }
+  }
+  Strings arguments = pip_arguments(situation, *extension.info, extension.choice, others);
+  for (auto& text : arguments) text = replace_all(text, "{python}", strf("cp3{}", python.minor_part()));
+  return arguments;
+}
+
+Strings build_variables(const Situation& situation, const FrameworkBuild& build) {
+  const std::string jobs = std::to_string(jobs_for(workplace_of(situation.machine), build));
+  Strings variables;
+  for (const auto& text : build.variables)
+    variables.push_back(
+        replace_all(replace_all(text, "{jobs}", jobs), "{architectures}", architectures_for(situation, build)));
+  return variables;
+}
+
+Strings opened_directories(const Situation& situation, const FrameworkChoice& extension,
+                           const std::string& site_packages) {
+  Strings directories;
+  for (const auto& stem : situation.knowledge.frameworks.opened_by(*extension.info)) {
+    if (const CudaLibrary* library = situation.knowledge.cuda.library(stem + ".so"))
+      add_once(directories, strf("{}/nvidia/{}/{}", site_packages, library->directory_for(extension.cuda.major_part()),
+                                 situation.machine.python_is_for_windows() ? "bin" : "lib"));
+  }
+  return directories;
+}
+
+void add_extension(const Situation& situation, Installer& installer, const Stack& stack,
+                   const FrameworkChoice& extension) {
+  const FrameworkInfo& info = *extension.info;
+  const std::string version = extension.choice.version.str();
+  const FrameworkInfo* base = situation.knowledge.frameworks.find_goal(info.runs_on);
+  installer.remove(msg::remove_extension(info.name), installer.installed_where([&](const Package& package) {
+    return info.provided_by(package.name) || (base != nullptr && base->provided_by(package.name));
+  }));
+  installer.install(msg::install_build_requirements(info.name), extension.build().prepare);
+  const Strings arguments = extension_arguments(situation, stack, extension, stack.python->version);
+  if (extension.is_compiled_here()) {
+    installer.build(msg::build_extension({.name = info.name, .version = version}), arguments.back(),
+                    build_variables(situation, extension.build()), info.size());
+  } else {
+    installer.install(msg::install_extension({.name = info.name, .version = version}), arguments, GpuPackages::replace,
+                      info.size());
+  }
+  if (const Strings directories = opened_directories(situation, extension, installer.site_packages());
+      !directories.empty())
+    installer.add({put_first(situation, situation.machine.python_is_for_windows() ? "PATH" : "LD_LIBRARY_PATH",
+                             directories, installer.prefix())});
+}
+
+Steps build_tool_steps(const Situation& situation, const Stack& stack) {
+  const Machine& machine = situation.machine;
+  const PythonChoice& python = *stack.python;
+  const bool compiles = any_of(stack.frameworks, [&](const FrameworkChoice& one) {
+    return one.kept == nullptr && (one.info->extension.compiles ||
+                                   (one.is_compiled_here() && situation.knowledge.frameworks.needs_host(*one.info)));
+  });
+  if (!compiles || machine.python_is_for_windows()) return {};
+  const PackageManager packages(situation);
+  Steps steps;
+  if (!stack.toolkit && machine.workplace && !machine.workplace->gcc)
+    steps.push_back(packages.install(msg::install_compiler(), Purpose::compiler));
+  if (python.directory.empty() ? machine.python->lacked_header.starts_with("/usr/include/")
+                               : python.base && !python.base->has_headers && python.base->path.starts_with("/usr/bin/"))
+    steps.push_back(
+        packages.install(msg::install_python_headers(), Purpose::python_headers, python.version.first(2).str()));
+  return steps;
+}
+
+Steps extension_steps(const Situation& situation, const FrameworkInfo& info) {
+  if (info.builds.empty()) return {manual(info.extension.gpu_build)};
+  const Situation driven = with_working_driver(situation);
+  Strings broken;
+  for (const auto& other : situation.knowledge.frameworks.known_extensions()) {
+    const auto needs_build = [&](const Finding& finding) {
+      return is_error(finding) && finding.subject.str() == other.id && has_remedy<remedy::InstallFramework>(finding);
+    };
+    if (&other == &info ||
+        (situation.knowledge.frameworks.needs_host(info) && situation.knowledge.frameworks.needs_host(other) &&
+         any_of(framework_findings(situation, other, Asked::no), needs_build)))
+      broken.push_back(other.id);
+  }
+  auto steps = steps_in_place(driven, broken);
+  if (!steps && broken.size() > 1) steps = steps_in_place(driven, {info.id});
+  return steps ? *steps : Steps{manual(msg::no_extension_fits({.goal = info.id, .name = info.name}))};
+}
+
+}  // namespace gpuready

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "plan/stack.hpp"
+
+// Installs extensions and engines, and keeps those that work from being broken.
+namespace gpuready {
+
+/// What a working host may be replaced by in its environment.
+class HeldHost {
+ public:
+  /// `for_extension`: an extension among the goals is what would replace it.
+  HeldHost(const Situation& situation, const Request& request, bool for_extension);
+
+  [[nodiscard]] bool may_become(const Version& release, const Version& cuda) const;
+
+ private:
+  const Framework* host_;
+  bool is_fixed_;
+  /// Those that work, that were installed for their own sake, and that are no goals.
+  std::vector<const Extension*> neighbours_;
+  /// One of them is compiled against the host.
+  bool is_linked_ = false;
+};
+
+/// Returns what follows `pip install`. It names the host and the other extensions, so that pip keeps to their needs.
+Strings extension_arguments(const Situation& situation, const Stack& stack, const FrameworkChoice& extension,
+                            const Version& python);
+/// Returns the NAME=value entries with which a build is compiled.
+Strings build_variables(const Situation& situation, const FrameworkBuild& build);
+/// Returns the directories of NVIDIA's wheels that must be on the search path for this extension.
+Strings opened_directories(const Situation& situation, const FrameworkChoice& extension,
+                           const std::string& site_packages);
+/// Adds the steps that install a build in place of any that is there.
+void add_extension(const Situation& situation, Installer& installer, const Stack& stack,
+                   const FrameworkChoice& extension);
+/// Returns the steps that install a compiler and Python's headers, where a new extension needs them.
+Steps build_tool_steps(const Situation& situation, const Stack& stack);
+/// Returns the steps that install or repair an extension in the present environment, together with the other broken
+/// ones if one host suits them all.
+Steps extension_steps(const Situation& situation, const FrameworkInfo& info);
+
+}  // namespace gpuready

@@ -1,0 +1,263 @@
+"""Extensions and engines as goals of doctor, plan, setup, fix and verify."""
+
+import ast
+import io
+import json
+import random
+import tarfile
+import tomllib
+
+import pytest
+
+from rig import elf
+from rig.extensions import NEW_ABI, OLD_ABI, install, module, with_torch
+from rig.run import TOP, plan, refused, snapshot, verify
+from rig.venv import Venv
+from rig.workshop import MACHINE, contents, copy_bare_environment, index, pip, toolkit_archives, torch_wheel, wheel
+
+ENTRIES = {file.stem: tomllib.loads(file.read_text()) for file in (TOP / "data/extensions").glob("*.toml")}
+INSTALLABLE = sorted(goal for goal, entry in ENTRIES.items() if "builds" in entry)
+GONE = "_ZN2at6removeEv"
+
+
+def fresh(*goals, gpu="RTX 4090", driver="580", system="ubuntu-24.04"):
+    return plan(*goals, "--os", system, "--gpu", gpu, "--driver", driver)
+
+
+def planned(tree, *goals):
+    return plan(*goals, "--from", "-", input=snapshot("--root", tree.root, "--python", "/opt/env"))
+
+
+def packages(report):
+    return report["stack"]["packages"]
+
+
+@pytest.mark.parametrize(
+    ("goals", "gpu", "driver", "chosen", "cuda"),
+    [
+        ("vllm", "RTX 4090", "580", {"torch": "2.14.0", "vllm": "0.36.0"}, "13.0"),
+        ("vllm", "RTX 5090", "570", {"torch": "2.10.0", "vllm": "0.19.1"}, "12.8"),
+        ("vllm", "V100", "580", {"torch": "2.7.1", "vllm": "0.10.1"}, "12.6"),
+        ("vllm==0.8.5.post1", "A100", "580", {"torch": "2.6.0", "vllm": "0.8.5"}, "12.4"),
+        ("vllm torch==2.9.1", "A100", "580", {"torch": "2.9.1", "vllm": "0.16.0"}, "12.8"),
+        ("torch --with vllm==0.26.0", "A100", "580", {"torch": "2.11.0", "vllm": "0.26.0"}, "13.0"),
+        ("vllm flash-attn", "H100", "580", {"torch": "2.8.0", "vllm": "0.11.0", "flash-attn": "2.8.3"}, "12.8"),
+        ("bitsandbytes", "GTX 1080", "580", {"torch": "2.14.1", "bitsandbytes": "0.51.0"}, "12.6"),
+        (
+            "torch faster-whisper",
+            "T4",
+            "595",
+            {"torch": "2.16.0", "faster-whisper": "1.2.1", "ctranslate2": "4.9.5"},
+            "13.2",
+        ),
+    ],
+)
+def test_pytorch_is_chosen_together_with_them(goals, gpu, driver, chosen, cuda):
+    report = fresh(*goals.split(), gpu=gpu, driver=driver)
+    assert (packages(report), report["stack"]["cuda"], report["stack"]["driver"]) == (chosen, cuda, driver)
+
+
+def test_what_compiles_while_it_runs_gets_its_tools():
+    assert fresh("vllm").goes(
+        "install g++", "install python3.12-dev", "torch==2.14.0", "vllm==0.36.0.* torch==2.14.0.*"
+    )
+    assert "-dev" not in fresh("bitsandbytes").text()
+    assert "cuda-toolkit-13" in fresh("deepspeed").text()
+
+
+def test_a_prebuilt_wheel_comes_before_a_newer_pytorch():
+    report = fresh("flash-attn")
+    assert "+cu12torch2.8cxx11abiTRUE-cp312-cp312-" in report.text() and "cuda-toolkit" not in report.text()
+
+
+@pytest.mark.parametrize(
+    ("goals", "gpu", "toolkit", "variable"),
+    [
+        ("flash-attn torch==2.11", "RTX 3090", "13-0", "FLASH_ATTN_CUDA_ARCHS=80 "),
+        ("flash-attn torch==2.10.0+cu128", "RTX 5090", "12-8", "FLASH_ATTN_CUDA_ARCHS=120 "),
+        ("llama.cpp", "GTX 1080", "12-9", "-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURES=61 "),
+    ],
+)
+def test_a_source_build_is_for_this_gpu_only(goals, gpu, toolkit, variable):
+    assert fresh(*goals.split(), gpu=gpu).goes(
+        f"cuda-toolkit-{toolkit}", variable, "--no-cache-dir --no-build-isolation"
+    )
+
+
+@pytest.mark.parametrize(
+    ("goals", "gpu", "conflict"),
+    [
+        ("flash-attn", "T4", "no_build_for_gpu"),
+        ("flash-attn torch==2.14", "A100", "no_shared_environment"),
+        ("vllm==0.8.5", "RTX 5090", "no_build_for_gpu"),
+        ("vllm==0.36", "A100", "no_build_for_driver"),
+    ],
+)
+def test_conflicts(goals, gpu, conflict):
+    assert f"<{conflict} " in str(fresh(*goals.split(), "driver==570", gpu=gpu, driver="570")["conflict"])
+
+
+def test_what_is_only_checked_says_how_to_get_it():
+    assert "<goal_not_installable " in refused("plan", "tensorrt", "--os", "ubuntu-24.04")
+
+
+def test_a_release_that_the_tables_lack_is_left_to_pip():
+    report = fresh("torch", "--with", "vllm==99")
+    assert list(packages(report)) == ["torch"] and "install vllm==99" in report.text()
+
+
+def test_windows():
+    where = {goal: fresh(goal, system="windows-11")["steps"][-1]["where"] for goal in ("vllm", "llama.cpp", "xformers")}
+    assert where == {"vllm": "linux", "llama.cpp": "linux", "xformers": "windows"}
+    assert "nvidia\\cublas\\bin" in fresh("faster-whisper", system="windows-11").text()
+
+
+def test_random_goals_get_releases_that_the_tables_pair():
+    chance = random.Random(1)
+    solved = 0
+    for _ in range(25):
+        goals = chance.sample(INSTALLABLE, chance.randint(1, 3))
+        gpu, driver = chance.choice(["GTX 1080", "T4", "A100", "RTX 5090"]), chance.choice(["570", "580", "595"])
+        report = fresh(*goals, gpu=gpu, driver=driver)
+        solved += not report["conflict"]
+        for goal in [] if report["conflict"] else goals:
+            rows = [row for row in ENTRIES[goal]["builds"] if row["newest"] == packages(report)[goal]]
+            pins = [row.get("host", "").removeprefix("==").removesuffix("*") for row in rows]
+            assert any(not pin[:1].isdigit() or packages(report)["torch"].startswith(pin) for pin in pins), (goals, gpu)
+    assert solved > 10
+
+
+def test_an_installed_pytorch_is_kept(tree):
+    with_torch(tree)
+    report = planned(tree, "vllm")
+    assert packages(report) == {"torch": "2.6.0", "vllm": "0.8.5"} and "uninstall" not in report.text()
+
+
+@pytest.mark.parametrize(
+    ("symbol", "requested", "is_spared"),
+    [(NEW_ABI, True, True), (GONE, True, False), (NEW_ABI, False, False)],
+    ids=["working", "broken", "a dependency"],
+)
+def test_pytorch_is_not_replaced_under_a_neighbour(tree, symbol, requested, is_spared):
+    install(with_torch(tree), "mine", {"mine/_C.so": module(symbol)}, requested=requested).package("app", "1", ["mine"])
+    assert ("-m venv" in planned(tree, "vllm==0.36").text()) == is_spared
+    assert "-m venv" not in planned(tree, "vllm==0.36", "torch==2.14").text()
+
+
+def test_pip_is_told_of_the_neighbours(tree):
+    install(with_torch(tree), "mine", {"mine/_C.so": module(NEW_ABI)}, "1.2+local")
+    assert "install bitsandbytes==0.51.0 'torch==2.6.0.*' 'mine==1.2.*'" in tree.doctor("bitsandbytes").fix()
+    assert planned(tree, "bitsandbytes").text().endswith("install bitsandbytes==0.51.0 torch==2.6.0.*")
+
+
+def test_two_broken_extensions_get_one_pytorch(tree):
+    environment = with_torch(tree, "13.0").torch("13.0", version="2.16.0")
+    install(environment, "vllm", {"vllm/_C.so": module(GONE)}, "0.36.0", ["torch==2.14.0"])
+    install(environment, "flash-attn", {"flash.so": module(OLD_ABI)}, "2.8.3")
+    first, second = (finding["steps"] for finding in tree.doctor()["findings"] if finding["severity"] == "error")
+    assert first == second and sum("<install_framework " in step["summary"] for step in first) == 1
+
+
+def test_the_installed_release_gets_its_pytorch_back(tree):
+    environment = with_torch(tree, "13.0").torch("13.0", version="2.16.0")
+    install(environment, "vllm", {"vllm/_C.so": module(GONE)}, "0.30.0", ["torch==2.13.0"])
+    assert "'vllm==0.30.0.*' 'torch==2.13.0.*'" in tree.doctor().fix("framework.packages-mismatch")
+
+
+def answer(tree, goal):
+    report = tree.doctor(goal)
+    return report["goals"][0]["ready"], report["cause"]
+
+
+def test_doctor_answers_for_the_goal(tree):
+    environment = with_torch(tree)
+    assert answer(tree, "flash-attn") == (False, "framework.missing")
+    install(environment, "flash-attn", {"flash.so": module(NEW_ABI)})
+    install(environment, "xformers", {"xformers/_C.so": module(GONE)})
+    assert answer(tree, "flash-attn") == (True, None)
+    assert answer(tree, "xformers") == (False, "framework.packages-mismatch")
+    environment.remove("torch-*").cpu_torch()
+    assert answer(tree, "flash-attn") == (False, "framework.cpu-build")
+
+
+def test_a_goal_depends_on_what_it_runs_on(tree):
+    environment = Venv(tree.linux().gpu("RTX 4090").driver("580.95.05")).package("faster-whisper", "1.2.1")
+    library = {"source": 'const char* name(void) { return "libcublas.so.12"; }'}
+    install(environment, "ctranslate2", {"ctranslate2.libs/libctranslate2-1a.so.4": library})
+    assert answer(tree, "faster-whisper") == (False, "library.missing")
+    elf.library(tree / "usr/lib/libcublas.so.12")
+    assert answer(tree, "faster-whisper") == (True, None)
+
+
+def test_what_is_harmless_until_it_is_asked_for(tree):
+    install(install(with_torch(tree), "triton", {}), "llama-cpp-python", {"llama_cpp/lib/libllama.so": {}})
+    assert tree.doctor()["cause"] is None and "compiler.headers-missing" not in tree.doctor().ids("warning", "note")
+    assert answer(tree, "torch.compile") == (False, "compiler.headers-missing")
+    assert "-DGGML_CUDA=on" in tree.doctor("llama.cpp").fix("framework.cpu-build")
+
+
+@pytest.mark.parametrize(("card", "lacked"), [("T4", "FP8, FlashAttention and bfloat16"), ("RTX 4090", None)])
+def test_the_features_that_a_gpu_lacks(tree, card, lacked):
+    install(with_torch(tree, card=card), "vllm", {})
+    line = tree.doctor().layer("vllm")
+    assert f"features={lacked}" in line if lacked else "<without_features" not in line
+
+
+BACKEND = """import json, os, shutil, zipfile
+def build_wheel(folder, *_, **__):
+    import torch
+    name = "flash_attn-2.8.3.post2"
+    with zipfile.ZipFile(f"{folder}/{name}-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("flash_attn.json", json.dumps(dict(os.environ, NVCC=shutil.which("nvcc"))))
+        wheel.writestr(f"{name}.dist-info/METADATA", "Metadata-Version: 2.1\\nName: flash-attn\\nVersion: 2.8.3.post2\\n")
+        wheel.writestr(f"{name}.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        wheel.writestr(f"{name}.dist-info/RECORD", "flash_attn.json,,\\n")
+    return f"{name}-py3-none-any.whl"
+"""
+
+
+def test_a_source_build_waits_for_its_toolkit_and_is_undone(shop, mirror, tmp_path):
+    links = tmp_path / "links"
+    links.mkdir()
+    torch_wheel(links, "2.11.0", "13.0")
+    for name in ("ninja", "packaging", "psutil", "wheel", "setuptools"):
+        wheel(links, name, "1.0", files={f"{name}.txt": ""})
+    project = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    with tarfile.open(links / "flash_attn-2.8.3.post2.tar.gz", "w:gz") as source:
+        for name, text in {"pyproject.toml": project, "backend.py": BACKEND}.items():
+            entry = tarfile.TarInfo(f"flash_attn-2.8.3.post2/{name}")
+            entry.size = len(text)
+            source.addfile(entry, io.BytesIO(text.encode()))
+    environment = copy_bare_environment(shop.project / ".venv")
+    pip(environment, "install", "-f", links, "torch")
+    mirror.publish("13.2.2", toolkit_archives())
+    before = contents(environment)
+    report = shop.setup("flash-attn", "toolkit==13.2", *mirror.options(), PIP_FIND_LINKS=links)
+    assert report["state"] == "done", report.log
+    seen = json.loads(next(environment.glob("lib/*/site-packages/flash_attn.json")).read_text())
+    assert seen["FLASH_ATTN_CUDA_ARCHS"] == "80" and int(seen["MAX_JOBS"]) >= 1
+    assert seen["NVCC"].endswith("/cuda-13.2/bin/nvcc") and f"{environment}/bin" in seen["PATH"].split(":")
+    assert shop.undo()["left"] == [] and contents(environment) == before
+
+
+def test_setup_and_verify(shop, tmp_path):
+    wheel(tmp_path, "bitsandbytes", "0.51.0", ["torch"], {"bitsandbytes/functional.py": "import absent_library"})
+    links = {"PIP_FIND_LINKS": f"{index()} {tmp_path}"}
+    assert shop.setup("bitsandbytes", **links)["state"] == "done"
+    assert shop.packages() == ["bitsandbytes-0.51.0", "torch-2.16.0"]
+    assert shop.setup("bitsandbytes", **links)["state"] == "unchanged"
+
+    def check(name):
+        return verify(name, "--device", "cpu", *MACHINE, **shop.options())["checks"][0]
+
+    assert "absent_library" in check("bitsandbytes")["detail"]
+    next(shop.project.glob(".venv/lib/*/site-packages/bitsandbytes/functional.py")).write_text("")
+    assert (check("bitsandbytes")["status"], check("bitsandbytes")["detail"]) == ("passed", "<only_imported>")
+    assert check("vllm")["detail"] == "<not_installed>"
+
+
+@pytest.mark.parametrize("goal", sorted(ENTRIES))
+def test_each_has_an_adapter_and_a_way_to_get_it(goal):
+    code = ast.parse(ENTRIES[goal]["verify"]["adapter"], feature_version=(3, 5))
+    assert "load" in [node.name for node in code.body if isinstance(node, ast.FunctionDef)]
+    assert goal in INSTALLABLE or ENTRIES[goal]["extension"]["gpu_build"]
