@@ -84,6 +84,8 @@ struct ExtensionInfo {
   bool FIELD(compiles);
   bool FIELD(only_as_goal);
   Strings FIELD(features);
+  Strings FIELD(programs);
+  Strings FIELD(libraries);
   bool FIELD(engine);
   Strings FIELD(other_backends);
   Message FIELD(gpu_build);
@@ -175,6 +177,7 @@ struct ExtensionTable {
   std::string FIELD(host, Row::Required{});
   Strings FIELD(host_libraries, Row::Required{});
   std::string FIELD(host_symbols, Row::Required{});
+  Strings FIELD(links_libcuda_if);
   Strings FIELD(ignored);
 };
 

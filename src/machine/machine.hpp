@@ -43,6 +43,8 @@ struct Machine {
   /// Empty if there is none, or if `python_known` is false.
   std::optional<Python> FIELD(python);
   bool FIELD(python_known);
+  /// The inference engines on PATH.
+  std::optional<std::vector<Extension>> FIELD(engine_programs);
   /// False if a library that was not found may lie where it could not be seen.
   bool FIELD_OR(all_libraries_seen, true);
   /// The facts come from pasted text, so a file or a device that is not named may still be there.

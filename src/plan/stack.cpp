@@ -211,6 +211,12 @@ class StackSolver {
     return neighbours;
   }
 
+  [[nodiscard]] bool breaks_a_neighbour(const FrameworkChoice& next) const {
+    if (next.info->is_extension) return breaks_a_dependent(situation_, request_, next);
+    return held_host_ && next.info->id == table().extensions.host &&
+           !held_host_->may_become(next.choice.version, next.cuda);
+  }
+
   [[nodiscard]] bool fits(const FrameworkChoice& next, const Stack& stack, const Choices& neighbours) const {
     const PythonChoice& python = *stack.python;
     if (next.kept != nullptr ? !python.directory.empty()
@@ -218,9 +224,7 @@ class StackSolver {
       return false;
     // A vendor's image holds that vendor's framework alone.
     if (in_image_ && next.build().install.empty() && infos_.size() > 1) return false;
-    if (next.kept == nullptr && python.directory.empty() && held_host_ && next.info->id == table().extensions.host &&
-        !held_host_->may_become(next.choice.version, next.cuda))
-      return false;
+    if (next.kept == nullptr && python.directory.empty() && breaks_a_neighbour(next)) return false;
     const auto beside = [&](const FrameworkChoice& other) { return go_together(table(), next, other); };
     return all_of(stack.frameworks, beside) && all_of(neighbours, beside);
   }

@@ -62,8 +62,7 @@ class Inspector {
 
   void note_opened(const std::string& path, const ByteSource& content) {
     for (const auto& info : frameworks().known_extensions()) {
-      for (const auto& stem :
-           file_name(path).starts_with("lib" + info.packages.front()) ? info.extension.opens : Strings()) {
+      for (const auto& stem : file_name(path).starts_with("lib" + info.id) ? info.extension.opens : Strings()) {
         if (const auto name = name_opened_by(ElfFile(content), stem)) opened_[path].push_back(*name);
       }
     }

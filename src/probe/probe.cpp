@@ -127,6 +127,8 @@ class Prober {
     if (frameworks && python && !finish(msg::the_frameworks(), std::move(*frameworks), python->frameworks))
       python->fully_read = false;
     if (extensions && python) finish(msg::the_extensions(), std::move(*extensions), python->extensions);
+    if (!system.windows && context_->environment.known())
+      finish(msg::the_extensions(), start(probe_engine_programs), machine_.engine_programs);
     finish(msg::the_toolkits(), std::move(toolkits), machine_.toolkits);
     const auto cuda = machine_.selected_toolkit() == nullptr ? std::nullopt : machine_.selected_toolkit()->version;
     finish(verbatim("cuBLAS"), start(probe_cublas, cuda), machine_.cublas);

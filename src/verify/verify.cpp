@@ -248,7 +248,7 @@ class CheckRun {
         return named(one.id) && (&one == &info || one.runs_on == info.id);
       };
       if (!any_of(known, needs_it) || !has_device_for(info.id)) continue;
-      if (extension_package(situation_, info) == nullptr) {
+      if (!is_installed(situation_, info)) {
         fail_by_facts({info.id, "import"}, info.id, msg::not_installed());
       } else {
         for (const Processor device : devices_) keep(in_python(info.id, info.id, device, {}, 600s), info.id);

@@ -75,7 +75,7 @@ def test_a_prebuilt_wheel_comes_before_a_newer_pytorch():
     [
         ("flash-attn torch==2.11", "RTX 3090", "13-0", "FLASH_ATTN_CUDA_ARCHS=80 "),
         ("flash-attn torch==2.10.0+cu128", "RTX 5090", "12-8", "FLASH_ATTN_CUDA_ARCHS=120 "),
-        ("llama.cpp", "GTX 1080", "12-9", "-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURES=61 "),
+        ("llama-cpp-python", "GTX 1080", "12-9", "-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURES=61 "),
     ],
 )
 def test_a_source_build_is_for_this_gpu_only(goals, gpu, toolkit, variable):
@@ -107,8 +107,11 @@ def test_a_release_that_the_tables_lack_is_left_to_pip():
 
 
 def test_windows():
-    where = {goal: fresh(goal, system="windows-11")["steps"][-1]["where"] for goal in ("vllm", "llama.cpp", "xformers")}
-    assert where == {"vllm": "linux", "llama.cpp": "linux", "xformers": "windows"}
+    where = {
+        goal: fresh(goal, system="windows-11")["steps"][-1]["where"]
+        for goal in ("vllm", "llama-cpp-python", "xformers")
+    }
+    assert where == {"vllm": "linux", "llama-cpp-python": "linux", "xformers": "windows"}
     assert "nvidia\\cublas\\bin" in fresh("faster-whisper", system="windows-11").text()
 
 
@@ -148,6 +151,15 @@ def test_pip_is_told_of_the_neighbours(tree):
     install(with_torch(tree), "mine", {"mine/_C.so": module(NEW_ABI)}, "1.2+local")
     assert "install bitsandbytes==0.51.0 'torch==2.6.0.*' 'mine==1.2.*'" in tree.doctor("bitsandbytes").fix()
     assert planned(tree, "bitsandbytes").text().endswith("install bitsandbytes==0.51.0 torch==2.6.0.*")
+
+
+@pytest.mark.parametrize(("pin", "is_replaced"), [("ctranslate2<4.5", False), ("ctranslate2>=4", True)])
+def test_an_extension_is_not_replaced_under_a_package_that_pins_it(tree, pin, is_replaced):
+    environment = Venv(tree.linux().gpu("RTX 4090").driver("580.95.05")).package("transcriber", "1", [pin])
+    install(environment, "ctranslate2", {"ctranslate2.libs/libcudnn-463fd6d5.so.8.9.7": {}}, "4.4.0")
+    report = tree.doctor()
+    assert "library=libcudnn_ops_infer.so.8" in report.evidence("library.missing")
+    assert ("install ctranslate2==4.9.5" in report.fix("library.missing")) == is_replaced
 
 
 def test_two_broken_extensions_get_one_pytorch(tree):
@@ -193,7 +205,7 @@ def test_what_is_harmless_until_it_is_asked_for(tree):
     install(install(with_torch(tree), "triton", {}), "llama-cpp-python", {"llama_cpp/lib/libllama.so": {}})
     assert tree.doctor()["cause"] is None and "compiler.headers-missing" not in tree.doctor().ids("warning", "note")
     assert answer(tree, "torch.compile") == (False, "compiler.headers-missing")
-    assert "-DGGML_CUDA=on" in tree.doctor("llama.cpp").fix("framework.cpu-build")
+    assert "-DGGML_CUDA=on" in tree.doctor("llama-cpp-python").fix("framework.cpu-build")
 
 
 @pytest.mark.parametrize(("card", "lacked"), [("T4", "FP8, FlashAttention and bfloat16"), ("RTX 4090", None)])
@@ -204,12 +216,13 @@ def test_the_features_that_a_gpu_lacks(tree, card, lacked):
 
 
 BACKEND = """import json, os, shutil, zipfile
+METADATA = "Metadata-Version: 2.1\\nName: flash-attn\\nVersion: 2.8.3.post2\\n"
 def build_wheel(folder, *_, **__):
     import torch
     name = "flash_attn-2.8.3.post2"
     with zipfile.ZipFile(f"{folder}/{name}-py3-none-any.whl", "w") as wheel:
         wheel.writestr("flash_attn.json", json.dumps(dict(os.environ, NVCC=shutil.which("nvcc"))))
-        wheel.writestr(f"{name}.dist-info/METADATA", "Metadata-Version: 2.1\\nName: flash-attn\\nVersion: 2.8.3.post2\\n")
+        wheel.writestr(f"{name}.dist-info/METADATA", METADATA)
         wheel.writestr(f"{name}.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
         wheel.writestr(f"{name}.dist-info/RECORD", "flash_attn.json,,\\n")
     return f"{name}-py3-none-any.whl"
@@ -258,6 +271,7 @@ def test_setup_and_verify(shop, tmp_path):
 
 @pytest.mark.parametrize("goal", sorted(ENTRIES))
 def test_each_has_an_adapter_and_a_way_to_get_it(goal):
-    code = ast.parse(ENTRIES[goal]["verify"]["adapter"], feature_version=(3, 5))
-    assert "load" in [node.name for node in code.body if isinstance(node, ast.FunctionDef)]
     assert goal in INSTALLABLE or ENTRIES[goal]["extension"]["gpu_build"]
+    if "programs" not in ENTRIES[goal].get("extension", {}):
+        code = ast.parse(ENTRIES[goal]["verify"]["adapter"], feature_version=(3, 5))
+        assert "load" in [node.name for node in code.body if isinstance(node, ast.FunctionDef)]

@@ -108,6 +108,17 @@ def triton_needs_pythons_headers(tree, broken):
     return tree.doctor()
 
 
+@case("framework.packages-mismatch", says="file=/home/me/ops/src/ops/_C.so")
+def an_editable_install(tree, broken):
+    environment = install(with_torch(tree), "ops", {}).package("ops", "1.0", files=["__editable__.ops-1.0.pth"])
+    environment.write("ops-1.0.dist-info/top_level.txt", "ops\n")
+    origin = {"dir_info": {"editable": True}, "url": "file:///home/me/ops"}
+    environment.write("ops-1.0.dist-info/direct_url.json", json.dumps(origin))
+    elf.library(tree / "home/me/ops/build/lib/ops/_C.so", **module(OLD_ABI))
+    elf.library(tree / "home/me/ops/src/ops/_C.so", **module(OLD_ABI if broken else NEW_ABI))
+    return tree.doctor()
+
+
 @pytest.mark.parametrize("entry", case)
 def test_a_cause_and_its_near_miss(entry, tmp_path):
     fires_and_nearly_misses(entry, lambda name: Tree(tmp_path / name))
@@ -170,6 +181,47 @@ def test_variables(tree):
     assert "<no_c_compiler>" in str(report["findings"])
     report = doctor(*card, env={"PATH": tree / "empty", "CC": "cc"})
     assert "<no_c_compiler>" not in str(report["findings"]) and "extension.no-variant" not in report.ids()
+
+
+@pytest.mark.parametrize(
+    ("library", "link", "fails"), [("cuda", "", True), ("cuda", "own", False), ("libcuda.so.1", "", False)]
+)
+def test_an_older_triton_needs_a_libcuda_to_link(tree, library, link, fails):
+    environment = install(with_torch(tree), "vllm", {})
+    environment.write("triton/backends/nvidia/driver.py", f"libraries = ['{library}']\n")
+    elf.library(tree / "driver/libcuda.so.1")
+    tree.write("own/libcuda.so").write("usr/include/python3.11/Python.h")
+    variables = {"LD_LIBRARY_PATH": tree / "driver", "LIBRARY_PATH": tree / link}
+    found = doctor("--python", tree / "opt/env", "--gpu", "RTX 4090", "--driver", "580.95.05", env=variables)
+    assert ("<no_libcuda_link " in json.dumps(found["findings"])) == fails
+
+
+@pytest.mark.parametrize(
+    ("libraries", "ready", "cause"),
+    [
+        ({"libggml-base.so": b"", "cuda_v13/libggml-cuda.so": "sm_89"}, True, None),
+        ({"libggml-base.so": b"", "cuda_v13/libggml-cuda.so": "sm_90"}, False, "framework.no-kernel-for-gpu"),
+        ({"libggml-base.so": b""}, False, "framework.cpu-build"),
+        ({}, None, None),
+        (None, False, "framework.missing"),
+    ],
+)
+def test_ollama_is_judged_by_the_libraries_beside_it(tree, libraries, ready, cause):
+    if libraries is not None:
+        tree.write("ollama/bin/ollama", "", 0o755).link("bin/ollama", "../ollama/bin/ollama")
+    for name, targets in (libraries or {}).items():
+        elf.library(tree / "ollama/lib/ollama" / name, code=targets and elf.fatbin(targets))
+    machine = ["--gpu", "RTX 4090", "--driver", "580.95.05"]
+    report = doctor("ollama", *machine, env={"PATH": tree / "bin"})
+    assert (report["goals"][0]["ready"], report["cause"]) == (ready, cause)
+    assert doctor(*machine, env={"PATH": tree / "bin"})["cause"] != cause or cause is None
+
+
+def test_comfyuis_own_python_is_the_one_that_counts(tree):
+    tree.write("comfy/python_embeded/python.exe", "", 0o755).write("comfy/python_embeded/python312.dll")
+    tree.write("comfy/python_embeded/Lib/site-packages/README").write("comfy/ComfyUI/main.py")
+    for place in ("comfy", "comfy/ComfyUI"):
+        assert "/comfy/python_embeded" in doctor(cwd=tree / place).layer("python")
 
 
 def test_a_snapshot_does_not_name_a_private_package(tree):

@@ -5,7 +5,14 @@ namespace gpuready {
 namespace {
 
 const FrameworkInfo* info_of(const Situation& situation, const Extension& extension) {
-  return situation.knowledge.frameworks.extension_in(extension.package);
+  const FrameworkTable& table = situation.knowledge.frameworks;
+  return extension.is_program ? table.find_goal(extension.package) : table.extension_in(extension.package);
+}
+
+std::vector<Extension> packages_and_programs(const Machine& machine) {
+  std::vector<Extension> all = machine.engine_programs.value_or(std::vector<Extension>());
+  if (machine.python) all.insert(all.begin(), machine.python->extensions.begin(), machine.python->extensions.end());
+  return all;
 }
 
 const Framework* extension_host(const Situation& situation) {
@@ -18,7 +25,7 @@ std::string name_of(const Situation& situation, const Extension& extension) {
 }
 
 std::string title_of(const Situation& situation, const Extension& extension) {
-  return name_of(situation, extension) + " " + extension.version;
+  return std::string(trim(name_of(situation, extension) + " " + extension.version));
 }
 
 /// What is only optional does not justify another release of the host, and conda's packages are conda's to replace.
@@ -98,6 +105,9 @@ std::vector<Remedy> supply_to_extension(const Situation& situation, const Extens
   // One process should not mix the host's CUDA runtime with another.
   if (extension.uses_host && host != nullptr && host->cuda && major != 0 && major != host->cuda->major_part())
     return {get_matching_build(situation, extension, *host)};
+  // Its later builds need no cuDNN.
+  if (!extension.uses_host && library.other_copy.empty() && situation.knowledge.cuda.is_cudnn(library.name))
+    return {replace_or(situation, extension, msg::install_system_package(library.name))};
   const auto search = [&](const std::string& directory) {
     return ChangeVariable{ChangeVariable::How::prepend, "LD_LIBRARY_PATH", directory, situation.machine.python->prefix};
   };
@@ -124,6 +134,8 @@ Verdict lacks_libraries(const Situation& situation, const Extension& extension) 
     if (!has_remedy<Advice>(finding) && !has_remedy<InstallFramework>(finding))
       extend(finding, supply_to_extension(situation, extension, library));
   }
+  // A new build, which is the last remedy, brings what it needs.
+  if (has_remedy<InstallFramework>(finding)) finding.remedies = {Remedy(finding.remedies.back())};
   finding.summary =
       msg::cannot_load_library({.library = list_and(verbatim(names)), .name = title_of(situation, extension)});
   return finding;
@@ -158,8 +170,12 @@ Verdict cannot_compile(const Situation& situation, const Extension& extension) {
   if (extension.lacks_compiler)
     return make_finding("compiler.missing", summary, msg::no_c_compiler(), Action::install_c_compiler);
   const FrameworkInfo* info = info_of(situation, extension);
+  if (info == nullptr || !info->extension.compiles || !situation.machine.python) return std::nullopt;
   const std::string& header = situation.machine.python->lacked_header;
-  if (info == nullptr || !info->extension.compiles || header.empty()) return std::nullopt;
+  if (const std::string& driver = extension.unlinkable_libcuda; header.empty() && !driver.empty())
+    return make_finding("compiler.headers-missing", summary, msg::no_libcuda_link(driver),
+                        Advice{msg::link_libcuda(driver)});
+  if (header.empty()) return std::nullopt;
   return make_finding("compiler.headers-missing", summary, msg::no_python_header(header),
                       header.starts_with("/usr/include/") ? Remedy(Action::install_python_headers)
                                                           : Advice{msg::use_python_with_headers()});
@@ -172,7 +188,8 @@ Subject subject_of(const Situation& situation, const Extension& extension) {
 
 bool is_hidden(const Situation& situation, const Extension& extension, const Strings& goals) {
   const FrameworkInfo* info = info_of(situation, extension);
-  return info != nullptr && info->extension.only_as_goal && !has(goals, info->id);
+  const bool unjudged = extension.is_program && !extension.kernels && !extension.cpu_only;
+  return unjudged || (info != nullptr && info->extension.only_as_goal && !has(goals, info->id));
 }
 
 /// Names what the extension would use, and the oldest GPU does not have.
@@ -193,6 +210,12 @@ const Package* extension_package(const Situation& situation, const FrameworkInfo
                 : nullptr;
 }
 
+bool is_installed(const Situation& situation, const FrameworkInfo& info) {
+  const auto& programs = situation.machine.engine_programs;
+  return extension_package(situation, info) != nullptr ||
+         (programs && any_of(*programs, [&](const Extension& one) { return one.package == info.id; }));
+}
+
 Strings goals_under(const FrameworkInfo& info) {
   return info.runs_on.empty() ? info.extension.needs : concat(info.extension.needs, {info.runs_on});
 }
@@ -209,6 +232,7 @@ Verdict extension_fault(const Situation& situation, const Extension& extension, 
   if (!finding) return finding;
   if (extension.wanted == Extension::Wanted::optional)
     extend(*finding, msg::extension_is_optional(), Severity::warning);
+  if (extension.is_program && asked == Asked::no) lower_to(Severity::warning, *finding);
   finding->subject = subject_of(situation, extension);
   // People keep an engine for the CPU on purpose, so it is replaced only on request.
   if (asked == Asked::yes && finding->id == "framework.cpu-build") {
@@ -221,16 +245,19 @@ Verdict extension_fault(const Situation& situation, const Extension& extension, 
 Findings extension_findings(const Situation& situation, const Findings& so_far, const Strings& goals) {
   Findings findings;
   for (const auto& info : situation.knowledge.frameworks.known_extensions()) {
-    if (!has(goals, info.id) || extension_package(situation, info) != nullptr) continue;
-    for (auto& absent : framework_findings(situation, info, Asked::yes))
-      findings.emplace_back(std::move(absent)).subject = Subject(info.id);
+    if (!has(goals, info.id) || is_installed(situation, info)) continue;
+    const Strings& programs = info.extension.programs;
+    Findings absent = programs.empty() ? framework_findings(situation, info, Asked::yes) : Findings();
+    if (!programs.empty() && situation.machine.engine_programs)
+      absent = {make_finding("framework.missing", msg::framework_not_installed(info.name),
+                             msg::engine_not_on_path(programs.front()), Advice{info.extension.gpu_build})};
+    for (auto& finding : absent) findings.emplace_back(std::move(finding)).subject = Subject(info.id);
   }
-  if (!situation.machine.python) return findings;
   // Another build of the host changes all that its extensions meet.
   const bool host_fails = any_of(so_far, [&](const Finding& finding) {
     return finding.subject.str() == situation.knowledge.frameworks.extensions.host && is_error(finding);
   });
-  for (const auto& extension : situation.machine.python->extensions) {
+  for (const auto& extension : packages_and_programs(situation.machine)) {
     if ((extension.uses_host && host_fails) || is_hidden(situation, extension, goals)) continue;
     const bool asked = has(goals, subject_of(situation, extension).str());
     Verdict finding = extension_fault(situation, extension, asked ? Asked::yes : Asked::no);
@@ -247,8 +274,7 @@ std::vector<LayerStatus> extension_lines(const Situation& situation, const Findi
   const auto has_subject = [](const auto& list, const Subject& subject) {
     return any_of(list, [&](const auto& one) { return one.subject == subject; });
   };
-  const auto& python = situation.machine.python;
-  for (const auto& extension : python ? python->extensions : std::vector<Extension>()) {
+  for (const auto& extension : packages_and_programs(situation.machine)) {
     const Subject subject = subject_of(situation, extension);
     const FrameworkInfo* info = info_of(situation, extension);
     if ((info == nullptr && !has_subject(findings, subject)) || has_subject(lines, subject) ||

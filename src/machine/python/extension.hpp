@@ -2,6 +2,7 @@
 
 #include "base/device_code.hpp"
 #include "base/loaded_library.hpp"
+#include "base/requirement.hpp"
 #include "machine/fact.hpp"
 
 namespace gpuready {
@@ -18,11 +19,13 @@ struct LackedLibrary {
 };
 
 /// An installed package, other than a framework, that is linked against CUDA or against the framework that hosts
-/// extensions, or that data/extensions names.
+/// extensions, or that data/extensions names. Or a program that is named there, such as Ollama.
 struct Extension {
   FIELDS;
   std::string FIELD(package, Redact::as_label);
   std::string FIELD(version, Redact::as_label);
+  /// `package` is then its id in the tables.
+  bool FIELD(is_program);
   /// The site-packages directory.
   std::string FIELD(directory);
   bool FIELD(from_conda);
@@ -30,6 +33,8 @@ struct Extension {
   enum class Wanted { itself, required, optional };
   friend SPELLINGS(Wanted, "itself", "required", "optional");
   Wanted FIELD_OR(wanted, Wanted::itself);
+  /// The packages that work only with some of its releases, each with those specifiers.
+  std::vector<Requirement> FIELD(pinned_by);
 
   bool FIELD(uses_host);
   /// The releases of the host that its metadata asks for.
@@ -54,6 +59,8 @@ struct Extension {
 
   /// For one that compiles while it runs.
   bool FIELD(lacks_compiler);
+  /// The driver's libcuda.so.1, if the linker would find no libcuda.so for it.
+  std::string FIELD(unlinkable_libcuda);
 };
 
 }  // namespace gpuready

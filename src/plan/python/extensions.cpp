@@ -78,6 +78,21 @@ bool HeldHost::may_become(const Version& release, const Version& cuda) const {
          all_of(neighbours_, [&](const Extension* one) { return satisfies(release, one->host_releases); });
 }
 
+bool breaks_a_dependent(const Situation& situation, const Request& request, const FrameworkChoice& extension) {
+  const FrameworkTable& table = situation.knowledge.frameworks;
+  return any_of(situation.machine.python->extensions, [&](const Extension& present) {
+    const FrameworkInfo* info = table.extension_in(present.package);
+    if (info == nullptr || (info != extension.info && info->id != extension.info->runs_on) ||
+        !request.specifiers(info->id).empty())
+      return false;
+    const auto release = info == extension.info ? extension.choice.version : extension.base_release();
+    return any_of(present.pinned_by, [&](const Requirement& pin) {
+      const FrameworkInfo* dependent = table.extension_in(pin.name);
+      return release && !satisfies(*release, pin.specifiers) && (dependent == nullptr || !request.wants(dependent->id));
+    });
+  });
+}
+
 Strings extension_arguments(const Situation& situation, const Stack& stack, const FrameworkChoice& extension,
                             const Version& python) {
   const FrameworkTable& table = situation.knowledge.frameworks;

@@ -22,6 +22,8 @@ class HeldHost {
   bool is_linked_ = false;
 };
 
+/// Whether a package of the present environment needs another release than this new one, which the user has not named.
+bool breaks_a_dependent(const Situation& situation, const Request& request, const FrameworkChoice& extension);
 /// Returns what follows `pip install`. It names the host and the other extensions, so that pip keeps to their needs.
 Strings extension_arguments(const Situation& situation, const Stack& stack, const FrameworkChoice& extension,
                             const Version& python);

@@ -15,18 +15,33 @@ std::string without_digits(std::string text) {
   return text;
 }
 
+/// Returns the shared objects in the source tree of a package that is installed as editable.
+Strings editable_objects_of(const Context& context, const Package& package) {
+  static const Pattern place(R"re("editable": ?true.*"url": ?"file://([^"%]+)")re");
+  const auto match = place.first(context.read_value(package.metadata_directory + "/direct_url.json").value_or(""));
+  if (!match) return {};
+  Strings paths;
+  for (const auto& name : words(context.text(package.metadata_directory + "/top_level.txt"), "\r\n")) {
+    for (const char* inner : {"", "/src", "/python"})
+      append(paths, context.glob_each(match->groups[0] + inner, {name + ".*so", name + "/*.so", name + "/*/*.so"}));
+  }
+  return paths;
+}
+
 /// Returns the shared objects that a package's RECORD lists, other than those for another Python.
 Strings shared_objects_of(const Context& context, const Python& python, const Package& package) {
   const std::string own_tag = python.version ? strf(".cpython-3{}", python.version->minor_part()) : ".cpython-";
   const std::string record = context.files.read_bytes(package.metadata_directory + "/RECORD", 32U << 20U).value_or("");
-  Strings paths;
+  Strings paths = contains(record, "__editable__") ? editable_objects_of(context, package) : Strings();
   for (std::size_t at = record.find(".so"); at != std::string::npos; at = record.find(".so", at + 1)) {
     const std::size_t start = record.rfind('\n', at) + 1;
     const std::size_t end = record.find_first_not_of(".0123456789", at + 3);
     if (end == std::string::npos || record[end] != ',') continue;
-    const std::string_view path = std::string_view(record).substr(start, end - start);
-    if (!contains(path, ".cpython-") || contains(path, own_tag)) paths.push_back(join_path(package.directory, path));
+    paths.push_back(join_path(package.directory, std::string_view(record).substr(start, end - start)));
   }
+  std::erase_if(paths, [&](const std::string& path) {
+    return contains(file_name(path), ".cpython-") && !contains(file_name(path), own_tag);
+  });
   return paths;
 }
 
@@ -45,9 +60,11 @@ class ExtensionReader {
     if (is_skipped(package)) return std::nullopt;
     const FrameworkInfo* info = context_.knowledge().frameworks.extension_in(package.name);
     const ExtensionInfo* known = info == nullptr ? nullptr : &info->extension;
+    Extension facts{.package = package.name, .version = package.version, .directory = package.directory};
+    if (known != nullptr && known->compiles) find_build_tools(facts);
+    if (known != nullptr && known->only_as_goal) return facts;
     Strings files = shared_objects_of(context_, python_, package);
     std::erase_if(files, [&](const std::string& path) { return !is_loadable(path); });
-    Extension facts{.package = package.name, .version = package.version, .directory = package.directory};
     Strings linked;
     for (const auto& path : files) {
       const Strings needed = needed_by(path);
@@ -60,13 +77,13 @@ class ExtensionReader {
     const std::string installer = context_.read_value(package.metadata_directory + "/INSTALLER").value_or("");
     facts.from_conda = installer == "conda";
     facts.wanted = how_wanted(package, installer);
+    for (const auto& user : known != nullptr ? users_of(package) : std::vector<Requirement>()) {
+      if (!user.specifiers.empty() && !contains(user.marker, "extra"))
+        facts.pinned_by.push_back({user.name, user.specifiers});
+    }
     for (const auto& requirement : read_requirements(context_, package)) {
       if (requirement.name == table_.host && requirement.marker.empty()) facts.host_releases = requirement.specifiers;
     }
-    facts.lacks_compiler = known != nullptr && known->compiles && context_.environment.known() &&
-                           !context_.environment.filled("CC") && !context_.find_program("gcc") &&
-                           !context_.find_program("clang");
-    if (known != nullptr && known->only_as_goal) return facts;
     const bool has_variants = known != nullptr && !known->variants.empty();
     facts.uses_host = facts.uses_host || has_variants;
     if (facts.uses_host && !host().cuda) return facts;
@@ -111,21 +128,28 @@ class ExtensionReader {
     return *host_;
   }
 
+  /// Returns the others' requirements of this package, each under the name of the package that has it.
+  const std::vector<Requirement>& users_of(const Package& package) {
+    if (!users_) {
+      users_.emplace();
+      for (const auto& other : python_.packages) {
+        for (auto& requirement : read_requirements(context_, other)) {
+          const std::string needed = std::exchange(requirement.name, other.name);
+          if (needed != other.name) (*users_)[needed].push_back(std::move(requirement));
+        }
+      }
+    }
+    return (*users_)[package.name];
+  }
+
   Extension::Wanted how_wanted(const Package& package, const std::string& installer) {
     // Other installers mark every package so.
     if (installer == "pip" && context_.files.exists(package.metadata_directory + "/REQUESTED"))
       return Extension::Wanted::itself;
-    if (!needed_) {
-      needed_.emplace();
-      for (const auto& other : python_.packages) {
-        for (const auto& requirement : read_requirements(context_, other)) {
-          if (requirement.name != other.name) (*needed_)[requirement.name] |= !contains(requirement.marker, "extra");
-        }
-      }
-    }
-    const auto found = needed_->find(package.name);
-    if (found == needed_->end()) return Extension::Wanted::itself;
-    if (found->second) return Extension::Wanted::required;
+    const auto& users = users_of(package);
+    if (users.empty()) return Extension::Wanted::itself;
+    if (!all_of(users, [](const Requirement& one) { return contains(one.marker, "extra"); }))
+      return Extension::Wanted::required;
     return installer == "pip" ? Extension::Wanted::optional : Extension::Wanted::itself;
   }
 
@@ -252,16 +276,39 @@ class ExtensionReader {
   }
 
   void open_listed(const ExtensionInfo& known, const Strings& files, Extension& facts) {
-    for (const auto& stem : known.opens) {
-      for (const auto& path : files) {
-        const auto name = elf(path) != nullptr ? name_opened_by(*elf(path), stem) : std::nullopt;
-        if (!name) continue;
+    for (const auto& path : known.opens.empty() ? Strings() : files) {
+      Strings names;
+      for (const auto& stem : known.opens) {
+        if (const auto name = elf(path) != nullptr ? name_opened_by(*elf(path), stem) : std::nullopt)
+          names.push_back(*name);
+      }
+      if (const auto cudnn = file_name(path).starts_with("libcudnn-") ? version_in_name(path, 1) : std::nullopt)
+        names.push_back(strf("libcudnn_{}.so.{}", *cudnn < Version{9} ? "ops_infer" : "ops", cudnn->major_part()));
+      for (const auto& name : names) {
         ProcessImage process = host().process;
         const ProcessImage::Id caller = process.open(path);
-        const LoadedLibrary library = process[process.open(*name, caller)];
+        const LoadedLibrary library = process[process.open(name, caller)];
         if (library.absent()) note_lacked(library, true, files, facts);
       }
     }
+  }
+
+  void find_build_tools(Extension& facts) const {
+    const Environment& environment = context_.environment;
+    if (!environment.known()) return;
+    facts.lacks_compiler =
+        !environment.filled("CC") && !context_.find_program("gcc") && !context_.find_program("clang");
+    const Strings& sign = table_.links_libcuda_if;
+    if (sign.size() != 2 || !contains(context_.text(join_path(facts.directory, sign[0]), 8192), sign[1])) return;
+    ProcessImage process(context_.libraries, python_.interpreter, context_.platform);
+    const auto driver = process[process.open("libcuda.so.1")].path;
+    if (!driver) return;
+    const Strings directories =
+        concat(words(context_.variable("LIBRARY_PATH"), ":"),
+               {context_.variable("TRITON_LIBCUDA_PATH"), parent_path(*driver), "/usr/lib", "/usr/lib64",
+                "/usr/local/lib", strf("/usr/lib/{}-linux-gnu", system_.architecture)});
+    if (!any_of(directories, [&](const std::string& one) { return context_.files.exists(one + "/libcuda.so"); }))
+      facts.unlinkable_libcuda = *driver;
   }
 
   /// A package with more files than this has them made for each use, and is not judged.
@@ -279,8 +326,7 @@ class ExtensionReader {
   const ExtensionTable& table_;
   Pattern of_host_;
   std::optional<ImportedFramework> host_;
-  /// The packages that others name, and whether one of those cannot do without it.
-  std::optional<std::map<std::string, bool>> needed_;
+  std::optional<std::map<std::string, std::vector<Requirement>>> users_;
   std::set<std::string> resolved_;
   std::map<std::string, std::pair<std::unique_ptr<ByteSource>, std::optional<ElfFile>>> opened_;
 };

@@ -257,6 +257,10 @@ std::optional<Python> active_environment(const Context& context) {
       context.files.exists(project + "/pyvenv.cfg") && !context.files.exists(unfinished_mark(environment, project))) {
     return from_prefix(context, project);
   }
+  // ComfyUI's portable folder holds a Python of its own, spelled so.
+  for (const char* embedded : {"python_embeded", "../python_embeded"}) {
+    if (auto own = windows_environment(context, normal_path(context.absolute(embedded)))) return own;
+  }
   return conda_has_python ? from_prefix(context, *conda) : python;
 }
 

@@ -10,6 +10,7 @@ std::optional<Python> probe_python(const Context& context, const System& system,
 std::vector<Interpreter> probe_interpreters(const Context& context);
 std::vector<Framework> probe_frameworks(const Context& context, const System& system, const Python& python);
 std::vector<Extension> probe_extensions(const Context& context, const System& system, const Python& python);
+std::vector<Extension> probe_engine_programs(const Context& context);
 
 /// Returns the name by which a library opens the CUDA library `stem` while it runs, if that name is among its strings.
 std::optional<std::string> name_opened_by(const ElfFile& file, const std::string& stem);

@@ -83,7 +83,9 @@ Strings windows_site_directories(const Context& context, const Python& python, c
   Strings directories = venv ? Strings{site_directory(context, python.prefix)} : Strings();
   if (!venv || lower(field(config, "include-system-site-packages", '=').value_or("")) == "true") {
     const std::string roaming = context.windows_directory("APPDATA");
-    if (python.version && !roaming.empty() && !context.environment.filled("PYTHONNOUSERSITE"))
+    // An embedded Python has a ._pth file, which isolates it.
+    const bool isolated = !context.files.glob(python.home, "python*._pth").empty();
+    if (python.version && !roaming.empty() && !isolated && !context.environment.filled("PYTHONNOUSERSITE"))
       directories.push_back(
           strf("{}/Python/Python{}/site-packages", roaming, replace_all(python.version->str(), ".", "")));
     directories.push_back(site_directory(context, python.home));
