@@ -29,6 +29,9 @@ check_rms_norm(lambda rows, weight, epsilon: torch.nn.functional.rms_norm(rows, 
 print("same")
 check_attention(attention)"""
 
+PIP = "import runpy; runpy.run_module('pip', run_name='__main__')"
+IN_ENVIRONMENT = ["bash", "-c", '. .venv/bin/activate; exec "$0" "$@"']
+
 
 class Project:
     def __init__(self, folder):
@@ -38,14 +41,22 @@ class Project:
         self.options = {"env": passed_on | variables, "cwd": folder, "timeout": 3000}
 
     def change(self, command, *goals):
-        report = change(command, *goals, *MACHINE, "--no-verify", **self.options)
+        """fix is run in the activated environment."""
+        options = self.options | ({"wrapper": IN_ENVIRONMENT} if command == "fix" else {})
+        report = change(command, *goals, *MACHINE, "--no-verify", **options)
         assert report["state"] == "done", (report["failures"], report["waiting"], report.log[-3000:])
-        assert change(command, *goals, *MACHINE, "--no-verify", **self.options)["state"] == "unchanged"
+        assert change(command, *goals, *MACHINE, "--no-verify", **options)["state"] == "unchanged"
+
+    def doctor(self, *goals):
+        return doctor(*goals, *MACHINE, wrapper=IN_ENVIRONMENT, **self.options)
+
+    def packages(self):
+        return sorted(path.name for path in self.folder.glob(".venv/lib/*/site-packages/*.dist-info"))
 
     def python(self, code, *arguments):
         """In the environment as its own script activates it."""
         variables = {name: str(value) for name, value in self.options["env"].items()} | {"PATH": "/usr/bin:/bin"}
-        command = ["bash", "-c", '. .venv/bin/activate; exec python -c "$@"', "-", code, *arguments]
+        command = [*real.sandbox(), *IN_ENVIRONMENT, "python", "-c", code, *arguments]
         return subprocess.run(command, env=variables, cwd=self.folder, capture_output=True, text=True, check=False)
 
     def prints(self, code, *arguments):
@@ -75,8 +86,7 @@ def project(tmp_path_factory):
 
 def test_they_import_and_have_no_fault(project):
     goals = ["vllm", "bitsandbytes", "faster-whisper"]
-    shell = ["bash", "-c", '. .venv/bin/activate; exec "$0" "$@"']
-    assert doctor(*goals, *MACHINE, wrapper=shell, **project.options)["cause"] is None
+    assert project.doctor(*goals)["cause"] is None
     assert len(verify(*goals, "--device", "cpu", *MACHINE, **project.options).checks("passed")) == 4
 
 
@@ -95,3 +105,38 @@ def test_verifys_work_is_sound(project, goal):
     assert project.works_without_gpu(goal)
     result = project.python(SAME_AS_PYTORCH)
     assert "same" in result.stdout and "values_wrong" in result.stderr, result.stderr
+
+
+LOAD_VLLM = """import ctypes, glob, torch
+ctypes.CDLL("%s/libcuda.so.1", ctypes.RTLD_GLOBAL)
+[ctypes.CDLL(path) for path in glob.glob(".venv/lib/*/site-packages/vllm/_C*.so")][0]"""
+LOAD_BITSANDBYTES = """import ctypes, torch
+from bitsandbytes import cextension, cuda_specs
+ctypes.CDLL(cextension.get_cuda_bnb_library_path(cuda_specs.CUDASpecs((8, 9), "130", (13, 0))))"""
+# What CTranslate2 opens for a convolution on a GPU.
+LOAD_CTRANSLATE2 = """import ctypes, glob, ctranslate2
+ctypes.CDLL("libcublas.so.12")
+for shim in glob.glob(".venv/lib/*/site-packages/ctranslate2.libs/libcudnn-*"):
+    ctypes.CDLL("libcudnn_ops.so.9" if ".so.9" in shim else "libcudnn_ops_infer.so.8")"""
+
+
+@pytest.mark.parametrize(
+    ("breakage", "load", "cause"),
+    [
+        ("install --no-deps bitsandbytes==0.45.5", LOAD_BITSANDBYTES, "extension.no-variant"),
+        ("uninstall --yes nvidia-cublas-cu12", LOAD_CTRANSLATE2, "library.missing"),
+        ("install --no-deps ctranslate2==4.4.0", LOAD_CTRANSLATE2, "library.missing"),
+        ("install --no-deps ctranslate2==4.6.2", LOAD_CTRANSLATE2, "library.missing"),
+        ("install --no-deps vllm==0.20.0", LOAD_VLLM, "framework.packages-mismatch"),
+        ("install --no-deps vllm==0.8.5", LOAD_VLLM, "library.missing"),
+    ],
+    ids=lambda value: value.split()[-1] if "install" in value else "",
+)
+def test_fix_repairs_it_and_spares_the_rest(project, breakage, load, cause):
+    load = load.replace("%s", str(next(real.conda("compat129").rglob("libcuda.so.1")).parent))
+    before = project.packages()
+    project.prints(PIP, *breakage.split())
+    assert (project.python(load).returncode, project.doctor()["cause"]) == (1, cause)
+    project.change("fix", cause)
+    project.prints(load)
+    assert (project.doctor()["cause"], project.packages()) == (None, before)

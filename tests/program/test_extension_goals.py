@@ -162,6 +162,13 @@ def test_an_extension_is_not_replaced_under_a_package_that_pins_it(tree, pin, is
     assert ("install ctranslate2==4.9.5" in report.fix("library.missing")) == is_replaced
 
 
+@pytest.mark.parametrize(("pin", "is_replaced"), [("bitsandbytes<0.46", False), ("bitsandbytes>0.4", True)])
+def test_nor_by_a_release_that_it_rules_out(tree, pin, is_replaced):
+    environment = with_torch(tree, "13.0").package("trainer", "1", [pin])
+    install(environment, "bitsandbytes", {"bitsandbytes/libbitsandbytes_cuda124.so": {}}, "0.45.0")
+    assert ("install bitsandbytes==" in tree.doctor().fix("extension.no-variant")) == is_replaced
+
+
 def test_two_broken_extensions_get_one_pytorch(tree):
     environment = with_torch(tree, "13.0").torch("13.0", version="2.16.0")
     install(environment, "vllm", {"vllm/_C.so": module(GONE)}, "0.36.0", ["torch==2.14.0"])

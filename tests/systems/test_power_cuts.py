@@ -64,7 +64,7 @@ def test_undo_after_a_cut_needs_no_network(disk, suite):
 
 
 def test_a_first_install_that_is_killed_is_completed_or_undone(disk_from, suite):
-    """Leaving the chroot kills every process in it."""
+    """Leaving the chroot kills every process in it. dpkg logs a state before it stores it."""
     disk = disk_from(with_driver)
     disk.sh("apt-get purge -y '*nvidia*' libcuda1; apt-get install -y linux-headers-amd64; rm /var/log/dmesg")
     before = disk.packages()
@@ -72,7 +72,8 @@ def test_a_first_install_that_is_killed_is_completed_or_undone(disk_from, suite)
     for command in ("undo", "setup"):
         disk.sh(
             f"""sudo truncate --size 0 /var/log/dpkg.log; cd project; gpuready setup {shlex.join(goals)} --yes &
-            until grep -q '{MOMENTS[0]}' /var/log/dpkg.log; do sleep 0.05; kill -0 $!; done""",
+            until grep -q '{MOMENTS[0]}' /var/log/dpkg.log; do sleep 0.05; kill -0 $!; done
+            until dpkg-query --show libnvidia-glcore; do sleep 0.05; kill -0 $!; done""",
             "student",
         )
         assert "libnvidia-glcore" in disk.sh("dpkg --audit || true")

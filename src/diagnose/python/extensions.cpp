@@ -105,8 +105,13 @@ std::vector<Remedy> supply_to_extension(const Situation& situation, const Extens
   // One process should not mix the host's CUDA runtime with another.
   if (extension.uses_host && host != nullptr && host->cuda && major != 0 && major != host->cuda->major_part())
     return {get_matching_build(situation, extension, *host)};
-  // Its later builds need no cuDNN.
-  if (!extension.uses_host && library.other_copy.empty() && situation.knowledge.cuda.is_cudnn(library.name))
+  // Its newest build needs no cuDNN, and a copy that is here may be for another CUDA.
+  const FrameworkInfo* info = info_of(situation, extension);
+  const auto allows_newest = [&](const Requirement& pin) {
+    return satisfies(info->builds.back().newest, pin.specifiers);
+  };
+  if (!extension.uses_host && situation.knowledge.cuda.is_cudnn(library.name) && info != nullptr &&
+      !info->builds.empty() && all_of(extension.pinned_by, allows_newest))
     return {replace_or(situation, extension, msg::install_system_package(library.name))};
   const auto search = [&](const std::string& directory) {
     return ChangeVariable{ChangeVariable::How::prepend, "LD_LIBRARY_PATH", directory, situation.machine.python->prefix};
