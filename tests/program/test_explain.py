@@ -253,8 +253,12 @@ def test_the_page_of_causes_is_current():
 
 @pytest.mark.parametrize(
     "name, unrecognised",
-    # "IndexError: map::at" is Triton's only where the text names Triton.
-    [("stacks-1.jsonl", []), ("stacks-2.jsonl", ["https://github.com/state-spaces/mamba/issues/361"])],
+    [
+        ("stacks-1.jsonl", []),
+        ("stacks-2.jsonl", []),
+        # A C++ error counts only where the text shows that it is about CUDA.
+        ("stacks-3.jsonl", ["https://github.com/facebookresearch/pytorch3d/issues/367"]),
+    ],
 )
 def test_reports_from_users_of_extensions_and_engines(name, unrecognised):
     misses = {}
