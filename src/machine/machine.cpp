@@ -18,6 +18,10 @@ std::optional<Version> Driver::version() const {
   return copy == nullptr || (cuda && cuda->kind == DriverLibrary::Kind::wsl) ? std::nullopt : copy->version;
 }
 
+bool Kernel::has_emptied_module(const std::string& release) const {
+  return any_of(dkms, [&](const DkmsModule& one) { return has(one.emptied_kernels, release); });
+}
+
 const DkmsModule* Kernel::failed_build(const std::string& release) const {
   return first_where(dkms, [&](const DkmsModule& one) { return one.failure && one.failure->kernel == release; });
 }

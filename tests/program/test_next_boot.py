@@ -81,6 +81,30 @@ def a_module_that_a_power_cut_has_left_empty(tree, broken):
     return tree.kernel(RUNNING, "" if broken else SIGNED).doctor()
 
 
+def beside_an_older_driver(tree, module):
+    """The power was cut before the index of modules was written again."""
+    tree.kernel(RUNNING, module).write(f"lib/modules/{RUNNING}/updates/dkms/nvidia-tesla-535.ko", SIGNED)
+    tree.write(f"var/lib/dkms/nvidia-tesla-535/535.274.02/{RUNNING}/x86_64/module/nvidia.ko")
+    return tree.write(f"lib/modules/{RUNNING}/modules.dep", "updates/dkms/nvidia-tesla-535.ko:\n")
+
+
+@case("driver.next-boot", "<dkms_module_empty ", f"dkms build --force nvidia-current/{DRIVER}", "warning")
+def an_empty_module_beside_a_whole_one_of_another_driver(tree, broken):
+    return beside_an_older_driver(tree, "" if broken else SIGNED).doctor()
+
+
+@case("driver.next-boot", "<dkms_module_empty ", "dkms install --force", "warning")
+def an_empty_module_for_unified_memory(tree, broken):
+    return tree.write(f"lib/modules/{RUNNING}/updates/dkms/nvidia-current-uvm.ko", "" if broken else SIGNED).doctor()
+
+
+def test_a_change_of_driver_builds_an_emptied_module_again(tmp_path):
+    tree = beside_an_older_driver(Debian(tmp_path), "")
+    report = plan("driver==535", "--from", "-", input=tree.doctor_snapshot())
+    assert report.goes(f"dkms install --force nvidia-current/{DRIVER}", "apt-get install", "reboot")
+    assert "--force nvidia-tesla" not in report.text()
+
+
 @case("driver.next-boot", "535.274.02", "gpuready fix driver.next-boot", "warning")
 def a_module_of_another_version(tree, broken):
     return tree.kernel(NEW, version="535.274.02" if broken else DRIVER).doctor()

@@ -176,6 +176,7 @@ Messages dkms_evidence(const Kernel& kernel, const std::string& release) {
     const Message kernels = list_and(verbatim(module.kernels));
     evidence.push_back(kernels.empty() ? msg::dkms_built_nothing(name)
                                        : msg::dkms_built_for({.kernels = kernels, .module = name}));
+    if (has(module.emptied_kernels, release)) evidence.push_back(msg::dkms_module_empty(name));
     const BuildFailure failure = module.failure.value_or(BuildFailure());
     if (module.failure_log.empty() || (!failure.kernel.empty() && failure.kernel != release)) continue;
     evidence.push_back(msg::dkms_build_failed(module.failure_log));

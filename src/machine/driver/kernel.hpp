@@ -36,6 +36,8 @@ struct DkmsModule {
   Version FIELD(version);
   /// The kernels that it is built for.
   Strings FIELD(kernels, Redact::as_label);
+  /// Those of them for which an installed file is empty, as a power cut leaves it.
+  Strings FIELD(emptied_kernels, Redact::as_label);
   /// The log that a failed build left behind.
   std::string FIELD(failure_log);
   std::optional<BuildFailure> FIELD(failure);
@@ -124,6 +126,7 @@ struct Kernel {
 
   /// Returns the DKMS module whose last build, for this kernel, has failed; or null.
   [[nodiscard]] const DkmsModule* failed_build(const std::string& release) const;
+  [[nodiscard]] bool has_emptied_module(const std::string& release) const;
 };
 
 }  // namespace gpuready

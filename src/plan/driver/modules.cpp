@@ -18,8 +18,9 @@ Strings dkms_options(const Situation& situation, const std::string& release) {
 /// DKMS builds and signs a module again only if it is forced to.
 Steps build_again(const Situation& situation, const std::string& release, const Message& summary) {
   Steps steps;
-  for (const auto& module : kernel_of(situation).dkms) {
-    if (!has(module.kernels, release)) continue;
+  const Kernel kernel = kernel_of(situation);
+  for (const auto& module : kernel.dkms) {
+    if (!has(kernel.has_emptied_module(release) ? module.emptied_kernels : module.kernels, release)) continue;
     for (const auto action : {change::DkmsAgain::Action::build, change::DkmsAgain::Action::install})
       steps.push_back(automatic(summary, change::DkmsAgain{action, module.name + "/" + module.version.str(),
                                                            dkms_options(situation, release)}));
@@ -175,6 +176,10 @@ Steps unblock_packages(const Situation& situation) {
 Steps unblock_driver_change(const Situation& situation) {
   Steps steps = unblock_packages(situation);
   append(steps, release_holds(situation));
+  // Installing the same driver again would leave such a module as it is.
+  const Kernel kernel = kernel_of(situation);
+  if (kernel.next && kernel.has_emptied_module(kernel.next->release))
+    append(steps, build_again(situation, kernel.next->release, msg::build_module_for(kernel.next->release)));
   return steps;
 }
 

@@ -20,7 +20,7 @@ Steps finish_packages(const Situation& situation);
 Steps release_holds(const Situation& situation);
 /// Returns the steps without which a package that rebuilds the initramfs would fail; usually none.
 Steps unblock_packages(const Situation& situation);
-/// Returns those, and the release of the driver's held packages.
+/// Returns those, the release of the driver's held packages, and a new build of a module that a power cut has emptied.
 Steps unblock_driver_change(const Situation& situation);
 
 }  // namespace gpuready

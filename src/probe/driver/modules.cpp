@@ -41,9 +41,9 @@ std::optional<NextKernel> examine_next_kernel(const Context& context, const std:
   const std::string tree = join_path(trees, release);
   const auto file = release.empty() ? std::nullopt : module_file(context, tree);
   if (!file || (file->empty() && kernel.dkms.empty() && !any_module_beside(context, tree))) return std::nullopt;
-  NextKernel next{release, !file->empty()};
+  NextKernel next{release, !file->empty() && !kernel.has_emptied_module(release)};
   next.headers_installed = context.files.is_directory(tree + "/build");
-  if (file->empty() || is_presigned(*file)) return next;
+  if (!next.module_built || is_presigned(*file)) return next;
   for (const auto& module : kernel.dkms) {
     if (has(module.kernels, release)) next.module_version = std::max(next.module_version, {module.version});
   }
@@ -83,6 +83,14 @@ std::vector<DkmsModule> dkms_modules(const Context& context) {
         module.kernels.push_back(file_name(parent_path(parent_path(built))));
       }
     }
+    const auto is_empty = [&](const std::string& path) {
+      return context.files.is_file(path) && context.files.status(path).size == 0;
+    };
+    for (const auto& release : module.kernels) {
+      if (any_of(context.glob_each("/lib/modules/" + release, {"updates/dkms/" + name + "*", "extra/" + name + "*"}),
+                 is_empty))
+        module.emptied_kernels.push_back(release);
+    }
     if (const std::string log = directory + "/build/make.log"; context.files.is_file(log)) {
       module.failure_log = log;
       module.failure = read_build_failure(context.text(log));
@@ -104,7 +112,7 @@ void find_module_on_disk(const Context& context, const System& system, Kernel& k
   if (!system.driver_from_runfile) kernel.installed_flavour = packaged_flavour(system);
   const std::string tree = join_path(trees, system.kernel);
   if (const auto file = module_file(context, tree)) {
-    kernel.module_built = !file->empty();
+    kernel.module_built = !file->empty() && !kernel.has_emptied_module(system.kernel);
     kernel.module_presigned = is_presigned(*file);
     kernel.headers_installed = context.files.is_directory(tree + "/build");
   } else if (!kernel.dkms.empty()) {
