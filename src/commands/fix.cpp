@@ -27,7 +27,9 @@ Findings unfinished_installs(const Situation& situation, const Strings& unfinish
 Survey plan_fixes(const Call& call, PreparedEnvironment& prepared, const FixArgs& args, const Strings& unfinished) {
   Strings causes;
   Strings typed;
-  for (const auto& word : args.what) (contains(word, ".") ? causes : typed).push_back(word);
+  for (const auto& word : args.what)
+    (contains(word, ".") && call.knowledge->frameworks.find_goal(lower(word)) == nullptr ? causes : typed)
+        .push_back(word);
   for (const auto& id : causes) {
     if (call.knowledge->causes().find(id) == nullptr) throw Error(msg::not_a_cause(id));
   }
@@ -64,8 +66,9 @@ Strings checks_for(const Knowledge& knowledge, const Findings& findings) {
   Strings checks{"driver"};
   for (const auto& finding : findings) {
     const Subject subject = finding.subject == Layer::compiler ? Layer::toolkit : finding.subject;
+    const FrameworkInfo* info = knowledge.frameworks.find_goal(subject.str());
     if (subject == Layer::toolkit || subject == Layer::cudnn ||
-        knowledge.frameworks.find_goal(subject.str()) != nullptr)
+        (info != nullptr && (!info->is_extension || is_error(finding))))
       add_once(checks, subject.str());
   }
   return checks;

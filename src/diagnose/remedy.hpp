@@ -144,6 +144,8 @@ struct InstallCudnn {
 /// The build that suits the GPUs, the driver and the interpreter, in place of any that is there.
 struct InstallFramework {
   std::string id;
+  /// For an extension: all those that are installed in the same fix, which need one host.
+  Strings together;
 };
 
 /// Install these wheels, again if pip believes that they are there.

@@ -65,6 +65,7 @@ class FixSolver {
 
   std::vector<Fix> run() && {
     share_driver();
+    share_host();
     for (auto& problem : problems_) {
       const auto* larger = first_where(problems_, [&](const Problem& other) { return covers(other, problem); });
       if (larger != nullptr) problem = {problem.finding, larger->chosen, std::nullopt, larger->may_change_driver};
@@ -118,6 +119,18 @@ class FixSolver {
     if (any_of(problems_, [&](const Problem& problem) { return installs(problem) && !problem.other; })) {
       for (auto& problem : problems_) problem.other.reset();  // the present driver cannot stay
     }
+  }
+
+  void share_host() {
+    Strings ids;
+    std::vector<remedy::InstallFramework*> extensions;
+    for (auto& problem : problems_) {
+      auto* wanted = find_remedy<remedy::InstallFramework>(problem.chosen.remedies);
+      if (wanted == nullptr || !situation_.knowledge.frameworks.at(wanted->id).is_extension) continue;
+      add_once(ids, wanted->id);
+      extensions.push_back(wanted);
+    }
+    for (auto* wanted : extensions) wanted->together = ids;
   }
 
   [[nodiscard]] bool can_install(const remedy::InstallDriver& driver) const {

@@ -26,15 +26,15 @@ std::string specifier(const std::string& id, const std::string& comparison, cons
   return comparison == "=" || comparison == "==" ? "==" + number + ".*" : comparison + number;
 }
 
-/// Whether the requirement is for an extension that goes with certain releases of its host only, and the tables have
-/// it.
-bool decides_host(const FrameworkTable& frameworks, const Requirement& requirement) {
+/// Returns the goal for a requirement of an engine whose every release needs one release of its host.
+std::optional<std::string> engine_goal(const FrameworkTable& frameworks, const Requirement& requirement) {
+  static const Pattern plain(R"(^((?:(?:==|[<>]=?|!=|~=)\d+(?:\.\d+)*(?:\.\*)?,?)*)(?:\.post\d+)?$)");
   const FrameworkInfo* info = frameworks.extension_in(requirement.name);
-  if (info == nullptr || !any_of(info->builds, [](const FrameworkBuild& one) { return one.host.starts_with("=="); }))
-    return false;
-  const auto is_met = [&](const Version& version) { return satisfies(version, requirement.specifiers); };
-  return any_of(info->builds, [&](const FrameworkBuild& one) { return is_met(one.newest); }) ||
-         any_of(info->releases, [&](const FrameworkRelease& one) { return is_met(one.version); });
+  const auto match = plain.first(requirement.specifiers);
+  if (info == nullptr || !match || info->builds.empty() ||
+      !all_of(info->builds, [](const FrameworkBuild& one) { return one.host.starts_with("=="); }))
+    return std::nullopt;
+  return info->id + std::string(trim(match->groups[0], ","));
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ Strings Goal::names(const Knowledge& knowledge) {
 }
 
 Goal Goal::parse(const Knowledge& knowledge, std::string_view typed) {
-  static const Pattern clause(R"(^(==?|[<>]=?|!=|~=)(\d+(?:\.\d+)*)(?:\.\*|\.post\d+)?(?:\+(cu\d+))?$)");
+  static const Pattern clause(R"(^(==?|[<>]=?|!=|~=)(\d+(?:\.\d+)*)(?:\.\*)?(?:\+(cu\d+))?$)");
   static const Pattern brackets(R"(\[[\w,-]*\])");
   const std::string plain = brackets.replace(join(words(lower(typed)), ""), [](const Match&) { return ""; });
   const std::string name = plain.substr(0, plain.find_first_of("=<>!~"));
@@ -111,11 +111,14 @@ void Request::add_requirement(const Knowledge& knowledge, const std::string& tex
   const bool plain = requirement && requirement->marker.empty() && !contains(text, "@");
   const bool framework = plain && (knowledge.frameworks.find(goal_named(knowledge, requirement->name)) != nullptr ||
                                    knowledge.frameworks.of_companion_goal(requirement->name) != nullptr);
-  const bool extension = plain && decides_host(knowledge.frameworks, *requirement);
-  if (framework || extension)
+  if (const auto engine = plain ? engine_goal(knowledge.frameworks, *requirement) : std::nullopt) {
+    add_goals(knowledge, {knowledge.frameworks.extensions.host});
+    goals_if_they_fit.push_back(*engine);
+  }
+  if (framework)
     add_goals(knowledge, {requirement->name +
                           std::string(from_file ? before(requirement->specifiers, "+") : requirement->specifiers)});
-  if (from_file || (!framework && (!extension || contains(text, "[")))) (from_file ? listed : with).push_back(text);
+  if (from_file || !framework) (from_file ? listed : with).push_back(text);
 }
 
 Strings goals_in_project_file(const std::string& text) {

@@ -25,6 +25,8 @@ struct Request {
   enum class Origin { command_line, file };
 
   std::vector<Goal> goals;
+  /// Engines among the further requirements, which decide the framework's release. If they cannot, pip is left to try.
+  Strings goals_if_they_fit;
   Place place = Place::anywhere;
   /// No step may need an administrator.
   bool as_user = false;
@@ -63,8 +65,7 @@ struct Request {
   [[nodiscard]] Strings extras() const;
   /// Adds goals as typed, with those that they depend on. Throws Error for an unknown one.
   void add_goals(const Knowledge& knowledge, const Strings& typed);
-  /// Adds a requirement. A framework becomes a goal, since pip alone would take any build of it. So does an extension
-  /// that decides the framework's release.
+  /// Adds a requirement. A framework becomes a goal, since pip alone would take any build of it.
   void add_requirement(const Knowledge& knowledge, const std::string& text, Origin origin);
 };
 

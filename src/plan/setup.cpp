@@ -107,6 +107,11 @@ Plan make_plan(RouteFinder& finder, const Request& request) {
 
 Plan plan_setup(const Knowledge& knowledge, const Machine& machine, const Request& request, const Machine* guest) {
   RouteFinder finder({knowledge, machine}, guest);
+  if (!request.goals_if_they_fit.empty()) {
+    Request whole = request;
+    whole.add_goals(knowledge, request.goals_if_they_fit);
+    if (Plan plan = make_plan(finder, whole); !plan.conflict) return plan;
+  }
   Plan plan = make_plan(finder, request);
   if (plan.conflict) plan.nearest = nearest_that_fits(finder, request);
   // If WSL is blocked, an older release may still have a build for Windows itself.

@@ -11,6 +11,8 @@ namespace {
 Steps python_steps(const Situation& situation, const Request& request, const Stack& stack) {
   Installer installer(situation, *stack.python);
   Steps repairs;
+  Strings chosen;
+  for (const auto& one : stack.frameworks) chosen.push_back(one.info->id);
   for (const auto& framework : stack.frameworks) {
     const FrameworkInfo& info = *framework.info;
     if (framework.kept == nullptr && info.is_extension) {
@@ -19,7 +21,7 @@ Steps python_steps(const Situation& situation, const Request& request, const Sta
     }
     if (framework.kept == nullptr) {
       add_framework(situation, installer, info, framework.choice, framework.companions,
-                    &framework == stack.frameworks.data() ? GpuPackages::replace : GpuPackages::keep);
+                    &framework == stack.frameworks.data() ? GpuPackages::replace : GpuPackages::keep, chosen);
       continue;
     }
     const bool listed = framework.choice.build != nullptr;

@@ -177,11 +177,12 @@ class StackSolver {
     Choices all;
     const auto installed = as_installed(situation_, info);
     if (installed && satisfies(installed->choice.version, goal.specifiers) &&
-        goal.cuda.value_or(installed->cuda) == installed->cuda)
+        (info.is_extension || goal.cuda.value_or(installed->cuda) == installed->cuda))
       all.push_back(*installed);
-    // Whoever names a release of a working host means to change it.
-    if (installed && info.id == table().extensions.host && goal.specifiers.empty())
-      held_host_ = HeldHost(situation_, request_, is_host(info));
+    // Whoever rules out the installed release of the host means to change it.
+    if (info.id == table().extensions.host && situation_.machine.framework(info.id) != nullptr)
+      held_host_.emplace(situation_, request_, all.empty() ? HeldHost::State::must_go : HeldHost::State::works,
+                         is_host(info));
     for (const auto& choice : offers.choices) all.push_back({&info, choice, choice.build->cuda});
     Choices fitting;
     for (auto& one : all) {
@@ -288,8 +289,9 @@ class StackSolver {
         add(cudnn, strf(">={},=={}.*", version->str(), version->major_part()));
     }
     // Extensions are built with a toolkit of the framework's own major version.
-    if (toolkit && !stack.frameworks.empty() && stack.frameworks.front().cuda != Version())
-      add(toolkit, any_release_of(stack.frameworks.front().cuda.major_part()));
+    const auto* first =
+        first_where(stack.frameworks, [&](const FrameworkChoice& one) { return table().opened_by(*one.info).empty(); });
+    if (toolkit && first != nullptr && first->cuda != Version()) add(toolkit, any_release_of(first->cuda.major_part()));
     return {toolkit, cudnn, compiles};
   }
 

@@ -66,9 +66,9 @@ Message profiler_names(const Situation& situation);
 
 // python/
 Steps install_framework_cudnn(const Situation& situation, const Framework& framework);
-/// Adds the steps that install a build in place of any that is there.
+/// Adds the steps that install a build in place of any that is there. Its companions in `later` get steps of their own.
 void add_framework(const Situation& situation, Installer& installer, const FrameworkInfo& info,
-                   const BuildChoice& choice, Strings companions, GpuPackages others);
+                   const BuildChoice& choice, Strings companions, GpuPackages others, const Strings& later = {});
 /// Returns what follows `pip install`.
 Strings pip_arguments(const Situation& situation, const FrameworkInfo& info, const BuildChoice& choice,
                       const Strings& requirements);

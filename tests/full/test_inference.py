@@ -126,7 +126,6 @@ for shim in glob.glob(".venv/lib/*/site-packages/ctranslate2.libs/libcudnn-*"):
         ("install --no-deps bitsandbytes==0.45.5", LOAD_BITSANDBYTES, "extension.no-variant"),
         ("uninstall --yes nvidia-cublas-cu12", LOAD_CTRANSLATE2, "library.missing"),
         ("install --no-deps ctranslate2==4.4.0", LOAD_CTRANSLATE2, "library.missing"),
-        ("install --no-deps ctranslate2==4.6.2", LOAD_CTRANSLATE2, "library.missing"),
         ("install --no-deps vllm==0.20.0", LOAD_VLLM, "framework.packages-mismatch"),
         ("install --no-deps vllm==0.8.5", LOAD_VLLM, "library.missing"),
     ],

@@ -38,7 +38,7 @@ def packages(report):
         ("vllm", "RTX 4090", "580", {"torch": "2.14.0", "vllm": "0.36.0"}, "13.0"),
         ("vllm", "RTX 5090", "570", {"torch": "2.10.0", "vllm": "0.19.1"}, "12.8"),
         ("vllm", "V100", "580", {"torch": "2.7.1", "vllm": "0.10.1"}, "12.6"),
-        ("vllm==0.8.5.post1", "A100", "580", {"torch": "2.6.0", "vllm": "0.8.5"}, "12.4"),
+        ("torch --with vllm==0.8.5.post1", "A100", "580", {"torch": "2.6.0", "vllm": "0.8.5"}, "12.4"),
         ("vllm torch==2.9.1", "A100", "580", {"torch": "2.9.1", "vllm": "0.16.0"}, "12.8"),
         ("torch --with vllm==0.26.0", "A100", "580", {"torch": "2.11.0", "vllm": "0.26.0"}, "13.0"),
         ("vllm flash-attn", "H100", "580", {"torch": "2.8.0", "vllm": "0.11.0", "flash-attn": "2.8.3"}, "12.8"),
@@ -58,9 +58,7 @@ def test_pytorch_is_chosen_together_with_them(goals, gpu, driver, chosen, cuda):
 
 
 def test_what_compiles_while_it_runs_gets_its_tools():
-    assert fresh("vllm").goes(
-        "install g++", "install python3.12-dev", "torch==2.14.0", "vllm==0.36.0.* torch==2.14.0.*"
-    )
+    assert fresh("vllm").goes("install g++", "install python3.12-dev", "torch==2.14.0", "vllm==0.36.0 torch==2.14.0.*")
     assert "-dev" not in fresh("bitsandbytes").text()
     assert "cuda-toolkit-13" in fresh("deepspeed").text()
 
@@ -101,9 +99,17 @@ def test_what_is_only_checked_says_how_to_get_it():
     assert "<goal_not_installable " in refused("plan", "tensorrt", "--os", "ubuntu-24.04")
 
 
-def test_a_release_that_the_tables_lack_is_left_to_pip():
-    report = fresh("torch", "--with", "vllm==99")
-    assert list(packages(report)) == ["torch"] and "install vllm==99" in report.text()
+@pytest.mark.parametrize(
+    ("goal", "extra"),
+    [("torch", "vllm==99"), ("torch", "vllm==0.10.0rc1"), ("torch==2.4.0", "vllm"), ("torch==2.5.1", "xformers")],
+)
+def test_a_further_package_that_no_known_build_suits_is_left_to_pip(goal, extra):
+    report = fresh(goal, "--with", extra)
+    assert list(packages(report)) == ["torch"] and report.text().endswith(f"install {extra}")
+
+
+def test_an_engine_with_its_own_cublas_goes_with_any_toolkit():
+    assert fresh("faster-whisper", "toolkit==13")["stack"]["cuda"].startswith("13.")
 
 
 def test_windows():
@@ -137,14 +143,42 @@ def test_an_installed_pytorch_is_kept(tree):
 
 
 @pytest.mark.parametrize(
-    ("symbol", "requested", "is_spared"),
-    [(NEW_ABI, True, True), (GONE, True, False), (NEW_ABI, False, False)],
-    ids=["working", "broken", "a dependency"],
+    ("symbol", "needed_by", "is_spared"), [(NEW_ABI, "app", True), (GONE, "app", False), (NEW_ABI, "vllm", False)]
 )
-def test_pytorch_is_not_replaced_under_a_neighbour(tree, symbol, requested, is_spared):
-    install(with_torch(tree), "mine", {"mine/_C.so": module(symbol)}, requested=requested).package("app", "1", ["mine"])
-    assert ("-m venv" in planned(tree, "vllm==0.36").text()) == is_spared
+def test_pytorch_is_not_replaced_under_a_neighbour(tree, symbol, needed_by, is_spared):
+    environment = install(with_torch(tree), "mine", {"mine/_C.so": module(symbol)}, requested=False)
+    environment.package("between", "1", ["mine"]).package(needed_by, "0.8.5", ["between"])
+    for loose in ("torch", "torch>=2.4"):
+        assert ("-m venv" in planned(tree, "vllm==0.36", loose).text()) == is_spared
     assert "-m venv" not in planned(tree, "vllm==0.36", "torch==2.14").text()
+
+
+def test_condas_packages_are_not_replaced(tree):
+    environment = Venv(tree.linux().gpu("RTX 4090").driver("580.95.05")).cpu_torch()
+    install(environment.write("torch-2.6.0+cpu.dist-info/INSTALLER", "conda"), "ctranslate2", {}, installer="conda")
+    for goal in ("vllm", "faster-whisper"):
+        assert "-m venv" in planned(tree, goal).text() and "uninstall" not in planned(tree, goal).text()
+
+
+def test_a_later_release_than_the_tables_is_not_replaced(tree):
+    install(with_torch(tree), "sageattention", {"sageattention/_C.so": module(GONE)}, "2.2.0")
+    assert "<match_or_compile " in tree.doctor().fix("framework.packages-mismatch")
+
+
+def test_absent_goals_get_one_pytorch_and_one_that_cannot_fit_is_left_out(tree):
+    with_torch(tree, "13.0", "T4").torch("13.0", version="2.16.0")
+    steps = {one["layer"]: one["steps"] for one in tree.doctor("vllm", "flash-attn", "bitsandbytes")["findings"]}
+    assert steps["vllm"] == steps["bitsandbytes"] and "torch==2.16" not in str(steps["vllm"])
+    assert "<no_extension_fits " in str(steps["flash-attn"])
+
+
+def test_a_working_goal_needs_no_step(tree):
+    install(with_torch(tree), "xformers", {"xformers/_C.so": module(NEW_ABI)}, "0.0.29.post3")
+    assert planned(tree, "xformers==0.0.29+cu124")["steps"] == []
+
+
+def test_fix_takes_a_goal_with_a_dot_in_its_name(shop):
+    assert shop.fix("llama.cpp", "--dry-run").text().count("-DGGML_CUDA=ON") == 1
 
 
 def test_pip_is_told_of_the_neighbours(tree):
@@ -180,7 +214,7 @@ def test_two_broken_extensions_get_one_pytorch(tree):
 def test_the_installed_release_gets_its_pytorch_back(tree):
     environment = with_torch(tree, "13.0").torch("13.0", version="2.16.0")
     install(environment, "vllm", {"vllm/_C.so": module(GONE)}, "0.30.0", ["torch==2.13.0"])
-    assert "'vllm==0.30.0.*' 'torch==2.13.0.*'" in tree.doctor().fix("framework.packages-mismatch")
+    assert "vllm==0.30.0 'torch==2.13.0.*'" in tree.doctor().fix("framework.packages-mismatch")
 
 
 def answer(tree, goal):

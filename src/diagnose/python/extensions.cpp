@@ -28,11 +28,14 @@ std::string title_of(const Situation& situation, const Extension& extension) {
   return std::string(trim(name_of(situation, extension) + " " + extension.version));
 }
 
-/// What is only optional does not justify another release of the host, and conda's packages are conda's to replace.
+/// What is only optional does not justify another release of the host, and conda's packages are conda's to replace. A
+/// source tree, or a release later than the tables', is the user's own choice.
 Remedy replace_or(const Situation& situation, const Extension& extension, const Message& advice) {
   const FrameworkInfo* info = info_of(situation, extension);
-  if (info == nullptr || info->builds.empty() || extension.from_conda ||
-      extension.wanted == Extension::Wanted::optional)
+  const Version release = Version::parse_prefix(extension.version).value_or(Version());
+  if (info == nullptr || extension.from_conda || extension.is_editable ||
+      extension.wanted == Extension::Wanted::optional ||
+      all_of(info->builds, [&](const FrameworkBuild& build) { return build.newest.first(3) < release.first(3); }))
     return Advice{advice};
   return InstallFramework{info->id};
 }
@@ -191,6 +194,13 @@ Subject subject_of(const Situation& situation, const Extension& extension) {
   return Subject(info != nullptr ? info->id : extension.package);
 }
 
+/// Another build of the host changes all that its extensions meet.
+bool waits_for_host(const Situation& situation, const Extension& extension, const Findings& findings) {
+  return extension.uses_host && any_of(findings, [&](const Finding& finding) {
+           return finding.subject.str() == situation.knowledge.frameworks.extensions.host && is_error(finding);
+         });
+}
+
 bool is_hidden(const Situation& situation, const Extension& extension, const Strings& goals) {
   const FrameworkInfo* info = info_of(situation, extension);
   const bool unjudged = extension.is_program && !extension.kernels && !extension.cpu_only;
@@ -258,12 +268,8 @@ Findings extension_findings(const Situation& situation, const Findings& so_far, 
                              msg::engine_not_on_path(programs.front()), Advice{info.extension.gpu_build})};
     for (auto& finding : absent) findings.emplace_back(std::move(finding)).subject = Subject(info.id);
   }
-  // Another build of the host changes all that its extensions meet.
-  const bool host_fails = any_of(so_far, [&](const Finding& finding) {
-    return finding.subject.str() == situation.knowledge.frameworks.extensions.host && is_error(finding);
-  });
   for (const auto& extension : packages_and_programs(situation.machine)) {
-    if ((extension.uses_host && host_fails) || is_hidden(situation, extension, goals)) continue;
+    if (waits_for_host(situation, extension, so_far) || is_hidden(situation, extension, goals)) continue;
     const bool asked = has(goals, subject_of(situation, extension).str());
     Verdict finding = extension_fault(situation, extension, asked ? Asked::yes : Asked::no);
     const auto same_tool = [&](const Finding& other) {
@@ -285,7 +291,8 @@ std::vector<LayerStatus> extension_lines(const Situation& situation, const Findi
     if ((info == nullptr && !has_subject(findings, subject)) || has_subject(lines, subject) ||
         is_hidden(situation, extension, goals))
       continue;
-    lines.push_back({subject, verbatim(name_of(situation, extension)), LineState::ok,
+    lines.push_back({subject, verbatim(name_of(situation, extension)),
+                     waits_for_host(situation, extension, findings) ? LineState::unknown : LineState::ok,
                      list_of({verbatim(extension.version), verbatim(extension.kernels ? extension.kernels->str() : ""),
                               extension.cpu_only ? msg::build_is_cpu() : lacked_features(situation, info)})});
   }

@@ -29,12 +29,15 @@ struct Extension {
   /// The site-packages directory.
   std::string FIELD(directory);
   bool FIELD(from_conda);
+  bool FIELD(is_editable);
   /// `optional` is named only among another package's extras, and was not asked for.
   enum class Wanted { itself, required, optional };
   friend SPELLINGS(Wanted, "itself", "required", "optional");
   Wanted FIELD_OR(wanted, Wanted::itself);
   /// The packages that work only with some of its releases, each with those specifiers.
   std::vector<Requirement> FIELD(pinned_by);
+  /// The ids of the known extensions that require it, directly or not.
+  Strings FIELD(brought_by, Redact::as_label);
 
   bool FIELD(uses_host);
   /// The releases of the host that its metadata asks for.

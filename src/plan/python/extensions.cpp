@@ -11,7 +11,7 @@
 namespace gpuready {
 namespace {
 
-/// Returns the installed extensions that were asked for by name, that have no error, and that `is_goal` rejects.
+/// Returns the installed extensions that are needed and have no error, other than goals and what they bring.
 template <typename IsGoal>
 std::vector<const Extension*> working_extensions(const Situation& situation, IsGoal is_goal) {
   const FrameworkTable& table = situation.knowledge.frameworks;
@@ -19,8 +19,9 @@ std::vector<const Extension*> working_extensions(const Situation& situation, IsG
   for (const auto& extension : situation.machine.python->extensions) {
     const FrameworkInfo* info = table.extension_in(extension.package);
     const Verdict fault = extension_fault(situation, extension, Asked::no);
-    if (extension.wanted == Extension::Wanted::itself && !table.is_part_of_build(extension.package) &&
-        (info == nullptr || !is_goal(info->id)) && !(fault && is_error(*fault) && !fault->id.starts_with("compiler.")))
+    if (extension.wanted != Extension::Wanted::optional && !any_of(extension.brought_by, is_goal) &&
+        !table.is_part_of_build(extension.package) && (info == nullptr || !is_goal(info->id)) &&
+        !(fault && is_error(*fault) && !fault->id.starts_with("compiler.")))
       working.push_back(&extension);
   }
   return working;
@@ -61,10 +62,13 @@ std::optional<Steps> steps_in_place(const Situation& situation, const Strings& g
 
 }  // namespace
 
-HeldHost::HeldHost(const Situation& situation, const Request& request, bool for_extension)
+HeldHost::HeldHost(const Situation& situation, const Request& request, State state, bool for_extension)
     : host_(situation.machine.framework(situation.knowledge.frameworks.extensions.host)),
-      is_fixed_(for_extension && host_->package.from_conda),
-      neighbours_(working_extensions(situation, [&](const std::string& id) { return request.wants(id); })) {
+      // In Windows, what is compiled against it is not known.
+      is_fixed_(for_extension &&
+                (host_->package.from_conda || (state == State::works && situation.machine.python->windows))) {
+  if (state == State::works)
+    neighbours_ = working_extensions(situation, [&](const std::string& id) { return request.wants(id); });
   is_linked_ = any_of(neighbours_, [&](const Extension* one) {
     const FrameworkInfo* info = situation.knowledge.frameworks.extension_in(one->package);
     return one->uses_host && (info == nullptr || info->extension.variants.empty());
@@ -82,9 +86,8 @@ bool breaks_a_dependent(const Situation& situation, const Request& request, cons
   const FrameworkTable& table = situation.knowledge.frameworks;
   return any_of(situation.machine.python->extensions, [&](const Extension& present) {
     const FrameworkInfo* info = table.extension_in(present.package);
-    if (info == nullptr || (info != extension.info && info->id != extension.info->runs_on) ||
-        !request.specifiers(info->id).empty())
-      return false;
+    if (info == nullptr || (info != extension.info && info->id != extension.info->runs_on)) return false;
+    if (present.from_conda || !request.specifiers(info->id).empty()) return present.from_conda;
     const auto release = info == extension.info ? extension.choice.version : extension.base_release();
     return any_of(present.pinned_by, [&](const Requirement& pin) {
       const FrameworkInfo* dependent = table.extension_in(pin.name);
@@ -112,7 +115,8 @@ Strings extension_arguments(const Situation& situation, const Stack& stack, cons
     for (const Extension* neighbour : working_extensions(situation, is_goal)) {
       // A snapshot keeps only the packages whose names are public.
       const Package* package = situation.machine.python->package(neighbour->package);
-      if (package != nullptr && !neighbour->from_conda) name_too(package->name, package->release());
+      if (package != nullptr && !neighbour->from_conda && neighbour->brought_by.empty())
+        name_too(package->name, package->release());
     }
   }
   Strings arguments = pip_arguments(situation, *extension.info, extension.choice, others);
@@ -144,10 +148,8 @@ void add_extension(const Situation& situation, Installer& installer, const Stack
                    const FrameworkChoice& extension) {
   const FrameworkInfo& info = *extension.info;
   const std::string version = extension.choice.version.str();
-  const FrameworkInfo* base = situation.knowledge.frameworks.find_goal(info.runs_on);
-  installer.remove(msg::remove_extension(info.name), installer.installed_where([&](const Package& package) {
-    return info.provided_by(package.name) || (base != nullptr && base->provided_by(package.name));
-  }));
+  installer.remove(msg::remove_extension(info.name),
+                   installer.installed_where([&](const Package& package) { return info.provided_by(package.name); }));
   installer.install(msg::install_build_requirements(info.name), extension.build().prepare);
   const Strings arguments = extension_arguments(situation, stack, extension, stack.python->version);
   if (extension.is_compiled_here()) {
@@ -182,22 +184,19 @@ Steps build_tool_steps(const Situation& situation, const Stack& stack) {
   return steps;
 }
 
-Steps extension_steps(const Situation& situation, const FrameworkInfo& info) {
+Steps extension_steps(const Situation& situation, const FrameworkInfo& info, const Strings& together) {
   if (info.builds.empty()) return {manual(info.extension.gpu_build)};
   const Situation driven = with_working_driver(situation);
-  Strings broken;
-  for (const auto& other : situation.knowledge.frameworks.known_extensions()) {
-    const auto needs_build = [&](const Finding& finding) {
-      return is_error(finding) && finding.subject.str() == other.id && has_remedy<remedy::InstallFramework>(finding);
-    };
-    if (&other == &info ||
-        (situation.knowledge.frameworks.needs_host(info) && situation.knowledge.frameworks.needs_host(other) &&
-         any_of(framework_findings(situation, other, Asked::no), needs_build)))
-      broken.push_back(other.id);
+  Strings solved;
+  Steps steps;
+  for (const auto& id : together.empty() ? Strings{info.id} : together) {
+    if (situation.knowledge.frameworks.at(id).builds.empty()) continue;
+    auto more = steps_in_place(driven, concat(solved, {id}));
+    if (!more) continue;
+    solved.push_back(id);
+    steps = std::move(*more);
   }
-  auto steps = steps_in_place(driven, broken);
-  if (!steps && broken.size() > 1) steps = steps_in_place(driven, {info.id});
-  return steps ? *steps : Steps{manual(msg::no_extension_fits({.goal = info.id, .name = info.name}))};
+  return has(solved, info.id) ? steps : Steps{manual(msg::no_extension_fits({.goal = info.id, .name = info.name}))};
 }
 
 }  // namespace gpuready

@@ -5,24 +5,26 @@
 // Installs extensions and engines, and keeps those that work from being broken.
 namespace gpuready {
 
-/// What a working host may be replaced by in its environment.
+/// What the installed host may be replaced by in its environment.
 class HeldHost {
  public:
+  enum class State { works, must_go };
   /// `for_extension`: an extension among the goals is what would replace it.
-  HeldHost(const Situation& situation, const Request& request, bool for_extension);
+  HeldHost(const Situation& situation, const Request& request, State state, bool for_extension);
 
   [[nodiscard]] bool may_become(const Version& release, const Version& cuda) const;
 
  private:
   const Framework* host_;
   bool is_fixed_;
-  /// Those that work, that were installed for their own sake, and that are no goals.
+  /// Those that work, and that neither are goals nor come with one.
   std::vector<const Extension*> neighbours_;
   /// One of them is compiled against the host.
   bool is_linked_ = false;
 };
 
-/// Whether a package of the present environment needs another release than this new one, which the user has not named.
+/// Whether this new build would replace a package of conda's, or one of which another needs a release that the user
+/// has not ruled out.
 bool breaks_a_dependent(const Situation& situation, const Request& request, const FrameworkChoice& extension);
 /// Returns what follows `pip install`. It names the host and the other extensions, so that pip keeps to their needs.
 Strings extension_arguments(const Situation& situation, const Stack& stack, const FrameworkChoice& extension,
@@ -37,8 +39,8 @@ void add_extension(const Situation& situation, Installer& installer, const Stack
                    const FrameworkChoice& extension);
 /// Returns the steps that install a compiler and Python's headers, where a new extension needs them.
 Steps build_tool_steps(const Situation& situation, const Stack& stack);
-/// Returns the steps that install or repair an extension in the present environment, together with the other broken
-/// ones if one host suits them all.
-Steps extension_steps(const Situation& situation, const FrameworkInfo& info);
+/// Returns the steps that install or repair an extension in the present environment, with as many of `together` as one
+/// host suits.
+Steps extension_steps(const Situation& situation, const FrameworkInfo& info, const Strings& together);
 
 }  // namespace gpuready

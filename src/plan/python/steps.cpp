@@ -93,7 +93,7 @@ Strings index_of(const Situation& situation, const FrameworkInfo& info, const Bu
 }
 
 void add_framework(const Situation& situation, Installer& installer, const FrameworkInfo& info,
-                   const BuildChoice& choice, Strings companions, GpuPackages others) {
+                   const BuildChoice& choice, Strings companions, GpuPackages others, const Strings& later) {
   const FrameworkBuild& build = *choice.build;
   const FrameworkInfo* base = situation.knowledge.frameworks.find(info.runs_on);
   Strings old = installer.installed_where([&](const Package& package) {
@@ -102,7 +102,7 @@ void add_framework(const Situation& situation, Installer& installer, const Frame
   });
   // Extensions have to be named again. Other companions come with the framework's extra.
   for (const auto& name : info.has_extensions ? old : Strings()) {
-    if (info.accompanied_by(name) &&
+    if (info.accompanied_by(name) && !has(later, name) &&
         !any_of(companions, [&](const std::string& text) { return text.starts_with(name); }))
       companions.push_back(name);
   }
@@ -128,7 +128,7 @@ Strings wheel_directories(const Situation& situation, const std::string& site_pa
 
 Steps steps_for(const Situation& situation, const remedy::InstallFramework& wanted) {
   const FrameworkInfo& info = situation.knowledge.frameworks.at(wanted.id);
-  if (info.is_extension) return extension_steps(situation, info);
+  if (info.is_extension) return extension_steps(situation, info, wanted.together);
   const Framework* installed = situation.machine.framework(info.id);
   if (installed != nullptr && installed->package.from_conda && !info.conda.empty()) {
     if (const auto cuda = choose_toolkit(situation, {.compiles = false}))

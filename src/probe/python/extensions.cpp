@@ -15,15 +15,20 @@ std::string without_digits(std::string text) {
   return text;
 }
 
+std::optional<std::string> editable_source(const Context& context, const Package& package) {
+  static const Pattern place(R"re("editable": ?true.*"url": ?"file://([^"]+)")re");
+  const auto match = place.first(context.read_value(package.metadata_directory + "/direct_url.json").value_or(""));
+  return match ? std::optional(match->groups[0]) : std::nullopt;
+}
+
 /// Returns the shared objects in the source tree of a package that is installed as editable.
 Strings editable_objects_of(const Context& context, const Package& package) {
-  static const Pattern place(R"re("editable": ?true.*"url": ?"file://([^"%]+)")re");
-  const auto match = place.first(context.read_value(package.metadata_directory + "/direct_url.json").value_or(""));
-  if (!match) return {};
+  const auto source = editable_source(context, package);
+  if (!source) return {};
   Strings paths;
   for (const auto& name : words(context.text(package.metadata_directory + "/top_level.txt"), "\r\n")) {
     for (const char* inner : {"", "/src", "/python"})
-      append(paths, context.glob_each(match->groups[0] + inner, {name + ".*so", name + "/*.so", name + "/*/*.so"}));
+      append(paths, context.glob_each(*source + inner, {name + ".*so", name + "/*.so", name + "/*/*.so"}));
   }
   return paths;
 }
@@ -76,8 +81,10 @@ class ExtensionReader {
     if (known == nullptr && linked.empty()) return std::nullopt;
     const std::string installer = context_.read_value(package.metadata_directory + "/INSTALLER").value_or("");
     facts.from_conda = installer == "conda";
+    facts.is_editable = editable_source(context_, package).has_value();
     facts.wanted = how_wanted(package, installer);
-    for (const auto& user : known != nullptr ? users_of(package) : std::vector<Requirement>()) {
+    facts.brought_by = extensions_above(package.name);
+    for (const auto& user : known != nullptr ? users_of(package.name) : std::vector<Requirement>()) {
       if (!user.specifiers.empty() && !contains(user.marker, "extra"))
         facts.pinned_by.push_back({user.name, user.specifiers});
     }
@@ -129,7 +136,7 @@ class ExtensionReader {
   }
 
   /// Returns the others' requirements of this package, each under the name of the package that has it.
-  const std::vector<Requirement>& users_of(const Package& package) {
+  const std::vector<Requirement>& users_of(const std::string& package) {
     if (!users_) {
       users_.emplace();
       for (const auto& other : python_.packages) {
@@ -139,14 +146,28 @@ class ExtensionReader {
         }
       }
     }
-    return (*users_)[package.name];
+    return (*users_)[package];
+  }
+
+  Strings extensions_above(const std::string& package) {
+    Strings above{package};
+    Strings ids;
+    for (std::size_t i = 0; i < above.size(); ++i) {
+      for (const auto& user : users_of(above[i])) {
+        if (contains(user.marker, "extra") || has(above, user.name)) continue;
+        above.push_back(user.name);
+        if (const FrameworkInfo* info = context_.knowledge().frameworks.extension_in(user.name))
+          add_once(ids, info->id);
+      }
+    }
+    return ids;
   }
 
   Extension::Wanted how_wanted(const Package& package, const std::string& installer) {
     // Other installers mark every package so.
     if (installer == "pip" && context_.files.exists(package.metadata_directory + "/REQUESTED"))
       return Extension::Wanted::itself;
-    const auto& users = users_of(package);
+    const auto& users = users_of(package.name);
     if (users.empty()) return Extension::Wanted::itself;
     if (!all_of(users, [](const Requirement& one) { return contains(one.marker, "extra"); }))
       return Extension::Wanted::required;
