@@ -126,6 +126,8 @@ def test_it_never_guesses(text):
         "C:\\Users\\张伟\\a.py\nFileNotFoundError: No such file or directory: 'D:\\data\\train.csv'",
         "SKIPPED: report1.sqlite does not contain GPU memory data.",
         "torch.cuda.is_available(): True\ntf32: False",
+        "CUDA SETUP: CUDA detection failed! Possible reasons:\n1. CUDA driver not installed\n2. CUDA not installed",
+        "llama_cpp_python\ncould not find any instance of Visual Studio.\n-- Trying 'Ninja' generator - success",
         "ResourceExhaustedError: 429 Quota exceeded\n    except torch.cuda.OutOfMemoryError:",
         "NewConnectionError: no route\nERROR: No matching distribution found for torch",
     ],
@@ -258,6 +260,8 @@ def test_the_page_of_causes_is_current():
         ("stacks-2.jsonl", []),
         # A C++ error counts only where the text shows that it is about CUDA.
         ("stacks-3.jsonl", ["https://github.com/facebookresearch/pytorch3d/issues/367"]),
+        # Triton's verifier rejects a cast, and says nothing of the GPU.
+        ("stacks-4.jsonl", ["https://github.com/Zuntan03/EasyWan22/issues/4"]),
     ],
 )
 def test_reports_from_users_of_extensions_and_engines(name, unrecognised):
