@@ -246,7 +246,7 @@ def test_what_is_harmless_until_it_is_asked_for(tree):
     install(install(with_torch(tree), "triton", {}), "llama-cpp-python", {"llama_cpp/lib/libllama.so": {}})
     assert tree.doctor()["cause"] is None and "compiler.headers-missing" not in tree.doctor().ids("warning", "note")
     assert answer(tree, "torch.compile") == (False, "compiler.headers-missing")
-    assert "-DGGML_CUDA=on" in tree.doctor("llama-cpp-python").fix("framework.cpu-build")
+    assert "ARCHITECTURES=89" in tree.doctor("llama-cpp-python").fix("framework.cpu-build")
 
 
 @pytest.mark.parametrize(("card", "lacked"), [("T4", "FP8, FlashAttention and bfloat16"), ("RTX 4090", None)])

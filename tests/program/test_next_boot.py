@@ -99,8 +99,8 @@ def an_empty_module_for_unified_memory(tree, broken):
 
 
 def test_a_change_of_driver_builds_an_emptied_module_again(tmp_path):
-    tree = beside_an_older_driver(Debian(tmp_path), "")
-    report = plan("driver==535", "--from", "-", input=tree.doctor_snapshot())
+    tree = beside_an_older_driver(Debian(tmp_path).driver("535.274.02"), "")
+    report = plan("driver==550", "--from", "-", input=tree.doctor_snapshot())
     assert report.goes(f"dkms install --force nvidia-current/{DRIVER}", "apt-get install", "reboot")
     assert "--force nvidia-tesla" not in report.text()
 

@@ -34,8 +34,9 @@ Remedy replace_or(const Situation& situation, const Extension& extension, const 
   const FrameworkInfo* info = info_of(situation, extension);
   const Version release = Version::parse_prefix(extension.version).value_or(Version());
   if (info == nullptr || extension.from_conda || extension.is_editable ||
-      extension.wanted == Extension::Wanted::optional ||
-      all_of(info->builds, [&](const FrameworkBuild& build) { return build.newest.first(3) < release.first(3); }))
+      extension.wanted == Extension::Wanted::optional || all_of(info->builds, [&](const FrameworkBuild& build) {
+        return build.newest < release && !satisfies(release, build.versions);
+      }))
     return Advice{advice};
   return InstallFramework{info->id};
 }
