@@ -37,6 +37,8 @@ def test_each_next_run_goes_on_and_undo_brings_the_old_driver_back(disk, suite):
     for moment in MOMENTS:
         cut_power_at(disk, moment, command)
         command = "setup --resume"
+    # The last cut does this too, unless the kernel happens to have written the files by then.
+    disk.sh("truncate --no-create --size 0 /lib/modules/*/updates/dkms/nvidia-current*")
     with disk.boot(card=True) as machine:
         assert "system.packages-unfinished" in machine.doctor("--no-live").ids()
         report = machine.change("setup", "--resume")
