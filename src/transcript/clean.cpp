@@ -108,6 +108,13 @@ std::size_t bracket_length(std::string_view line) {
   return length + (length > 0 && line.substr(length).starts_with(':') ? 1 : 0);
 }
 
+/// Returns the length of BuildKit's "#12 3.456", which is a step and, on most lines, its seconds.
+std::size_t build_step_length(std::string_view line) {
+  const std::size_t step = std::min(line.find_first_not_of("#0123456789"), line.size());
+  const std::size_t seconds = std::min(line.find_first_not_of("0123456789.", step + 1), line.size());
+  return contains(line.substr(step, seconds - step), ".") ? seconds : step;
+}
+
 std::size_t prefix_length(std::string_view line) {
   const char c = line.front();
   if (c == ' ' || c == '>' || c == '"' || (c == '`' && !line.starts_with("```"))) return 1;
@@ -117,7 +124,7 @@ std::size_t prefix_length(std::string_view line) {
   if (is_digit(c)) return stamp_length(line);
   if (c == '[') return bracket_length(line);
   if (c == '(') return through(line, "pid=", 40) > 0 ? through(line, ")", 64) : 0;
-  if (c == '#') return has_shape(line, "#9") ? std::min(line.find_first_not_of("#0123456789. "), line.size()) : 0;
+  if (c == '#') return has_shape(line, "#9") ? build_step_length(line) : 0;
 
   if (has_shape(line, "aaa .9 99:99:99 ")) return through(line, ": ", 96);
   if (has_shape(line, "a9999 99:99:99") || has_shape(line, "INFO 99-99 ") || has_shape(line, "ERROR 99-99 ") ||

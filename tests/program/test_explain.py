@@ -56,6 +56,11 @@ def test_each_cause_is_told_from_its_message(cause, message):
     assert any(quote in " ".join(message.split()) for quote in quotes)
 
 
+def test_a_builds_prefix_ends_before_a_number_of_the_message():
+    log = "#12 3.456 DataLoader worker (pid\n#12 3.456 77) is killed by signal: Bus error.\n"
+    assert explain(log)["cause"] == "container.shm-small"
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_any_form_gives_the_answer_of_the_clean_text(form):
     for cause, message in random.Random(form).sample(MESSAGES, 8):

@@ -79,18 +79,7 @@ class ExtensionReader {
         linked.push_back(path);
     }
     if (known == nullptr && linked.empty()) return std::nullopt;
-    const std::string installer = context_.read_value(package.metadata_directory + "/INSTALLER").value_or("");
-    facts.from_conda = installer == "conda";
-    facts.is_editable = editable_source(context_, package).has_value();
-    facts.wanted = how_wanted(package, installer);
-    facts.brought_by = extensions_above(package.name);
-    for (const auto& user : known != nullptr ? users_of(package.name) : std::vector<Requirement>()) {
-      if (!user.specifiers.empty() && !contains(user.marker, "extra"))
-        facts.pinned_by.push_back({user.name, user.specifiers});
-    }
-    for (const auto& requirement : read_requirements(context_, package)) {
-      if (requirement.name == table_.host && requirement.marker.empty()) facts.host_releases = requirement.specifiers;
-    }
+    read_metadata(package, facts);
     const bool has_variants = known != nullptr && !known->variants.empty();
     facts.uses_host = facts.uses_host || has_variants;
     if (facts.uses_host && !host().cuda) return facts;
@@ -118,6 +107,21 @@ class ExtensionReader {
            any_of(context_.knowledge().frameworks.all(), [&](const FrameworkInfo& info) {
              return info.provided_by(package.name) || (info.accompanied_by(package.name) && info.id != table_.host);
            });
+  }
+
+  void read_metadata(const Package& package, Extension& facts) {
+    const std::string installer = context_.read_value(package.metadata_directory + "/INSTALLER").value_or("");
+    facts.from_conda = installer == "conda";
+    facts.is_editable = editable_source(context_, package).has_value();
+    facts.wanted = how_wanted(package, installer);
+    facts.brought_by = extensions_above(package.name);
+    for (const auto& user : users_of(package.name)) {
+      if (!user.specifiers.empty() && !contains(user.marker, "extra"))
+        facts.pinned_by.push_back({user.name, user.specifiers});
+    }
+    for (const auto& requirement : read_requirements(context_, package)) {
+      if (requirement.name == table_.host && requirement.marker.empty()) facts.host_releases = requirement.specifiers;
+    }
   }
 
   [[nodiscard]] bool is_loadable(const std::string& path) const {
