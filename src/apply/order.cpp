@@ -52,7 +52,7 @@ std::vector<PackageBatch> package_batches(const Steps& steps) {
     if (batch == nullptr) batch = &batches.emplace_back();
     batch->steps.push_back(step);
     batch->fetched_late = batch->fetched_late || makes_guest_environment ||
-                          (installs_toolkit && (step.part == Part::extras || step.does<change::PipBuild>())) ||
+                          (installs_toolkit && step.part == Part::extras) || step.does<change::PipBuild>() ||
                           (changes_system && step.does<change::EnsurePip>());
   }
   // conda may change Python packages too, which would outdate what pip has prepared.
